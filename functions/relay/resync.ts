@@ -61,7 +61,7 @@ export class Resync {
       const clusters = this.#requested;
       this.#requested = new Set();
       try {
-        await this.#collect(clusters);
+        await collectKeys(this.#scope, this.#watcher, clusters, this.#waiting);
         failures = 0;
       } catch (error) {
         report('resync', error);
@@ -73,43 +73,48 @@ export class Resync {
     this.#collecting = false;
   }
 
-  async #collect(clusters: ReadonlySet<string>): Promise<void> {
-    const { installed, queue, backend, clock, report } = this.#scope;
-    const { hub } = installed.setup;
-    const everything = clusters.has(hub) || installed.definition.runsOn === 'hub';
-    const concerns = (cluster: string): boolean => everything || clusters.has(cluster);
-    const take = (key: Key): void => {
-      try {
-        this.#waiting.add(installed.keys.format(key));
-      } catch (error) {
-        report('map', error);
-      }
-    };
-    // A key's text begins with its cluster, unless the controller runs on the hub.
-    const takeStored = (key: string): unknown => concerns(key.slice(0, key.indexOf('/'))) && this.#waiting.add(key);
-
-    for await (const row of queue.rows()) takeStored(row.sk);
-    for await (const key of new Ledger(backend.table, installed.name).keys()) takeStored(key);
-    for (const key of installed.standingKeys) if (concerns(key.cluster)) take(key);
-
-    let entries = 0;
-    for (const mirror of this.#watcher.mirrors()) {
-      if (!concerns(mirror.cluster) && mirror.cluster !== hub) continue;
-      for (const entry of mirror.entries()) {
-        for (const key of this.#watcher.keysOf(mirror, entry) ?? []) {
-          if (concerns(mirror.cluster) || concerns(key.cluster)) take(key);
-        }
-        if (++entries % ENTRIES_BETWEEN_BREATHS === 0) await clock.sleep(0);
-      }
-    }
-  }
-
   #drain(): void {
     for (const key of this.#waiting) {
       if (this.#room <= 0) return;
       this.#room--;
       this.#waiting.delete(key);
       this.#outbox.add(key, undefined, 'resync');
+    }
+  }
+}
+
+/** Puts into `keys` every key that concerns one of `clusters`. The hub concerns all of them. */
+export async function collectKeys(
+  { installed, queue, backend, clock, report }: Scope,
+  watcher: Watcher,
+  clusters: ReadonlySet<string>,
+  keys: Set<string>,
+): Promise<void> {
+  const { hub } = installed.setup;
+  const everything = clusters.has(hub) || installed.definition.runsOn === 'hub';
+  const concerns = (cluster: string): boolean => everything || clusters.has(cluster);
+  const take = (key: Key): void => {
+    try {
+      keys.add(installed.keys.format(key));
+    } catch (error) {
+      report('map', error);
+    }
+  };
+  // A key's text begins with its cluster, unless the controller runs on the hub.
+  const takeStored = (key: string): unknown => concerns(key.slice(0, key.indexOf('/'))) && keys.add(key);
+
+  for await (const row of queue.rows()) takeStored(row.sk);
+  for await (const key of new Ledger(backend.table, installed.name).keys()) takeStored(key);
+  for (const key of installed.standingKeys) if (concerns(key.cluster)) take(key);
+
+  let entries = 0;
+  for (const mirror of watcher.mirrors()) {
+    if (!concerns(mirror.cluster) && mirror.cluster !== hub) continue;
+    for (const entry of mirror.entries()) {
+      for (const key of watcher.keysOf(mirror, entry) ?? []) {
+        if (concerns(mirror.cluster) || concerns(key.cluster)) take(key);
+      }
+      if (++entries % ENTRIES_BETWEEN_BREATHS === 0) await clock.sleep(0);
     }
   }
 }

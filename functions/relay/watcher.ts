@@ -13,7 +13,7 @@ export interface WatcherOutput {
 /** Runs one controller's watches, and maps what they see to keys. */
 export class Watcher {
   readonly #scope: Scope;
-  readonly #feeds: Feeds;
+  readonly #feeds: Pick<Feeds, 'subscribe'>;
   readonly #output: WatcherOutput;
   /** By watch, then by cluster. */
   readonly #mirrors = new Map<Watch, Map<string, Mirror>>();
@@ -46,7 +46,7 @@ export class Watcher {
     gap: (mirror) => this.#output.gap(mirror.cluster),
   };
 
-  constructor(scope: Scope, feeds: Feeds, output: WatcherOutput) {
+  constructor(scope: Scope, feeds: Pick<Feeds, 'subscribe'>, output: WatcherOutput) {
     this.#scope = scope;
     this.#feeds = feeds;
     this.#output = output;
