@@ -1,24 +1,45 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 import { DEADLINE } from './test/support/deadline.ts';
 
-/** A shared CI machine can be several times slower than usual, and eager polling takes what little CPU it has. */
+/** One process runs all of a level's files and keeps its modules, so the files can share servers. */
 const withServers = {
-  testTimeout: 1_200_000,
+  isolate: false,
+  maxWorkers: 1,
+  testTimeout: 3 * DEADLINE,
   hookTimeout: 600_000,
-  expect: { poll: { timeout: DEADLINE, interval: 150 } },
+  expect: { poll: { timeout: DEADLINE, interval: 50 } },
 };
 
-/** Each of these fills a small machine. Beside another file its functions miss their timeouts, and it ends no sooner. */
-const ALONE = ['test/quota/admission.test.ts', 'test/multicluster/services.test.ts', 'test/faults/faults.test.ts'];
+/** The files of a folder share a stack, so they must run one after another. */
+class ByPath extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    return files.toSorted((a, b) => a.moduleId.localeCompare(b.moduleId));
+  }
+}
+
+const level = (name: string, groupOrder: number, options: object): object => ({
+  test: { name, include: [`test/${name}/**/*.test.ts`], sequence: { groupOrder }, ...options },
+});
 
 export default defineConfig({
   test: {
-    // Each integration file runs its own API servers, and two of those fill a small CI machine.
-    maxWorkers: 2,
+    sequence: { sequencer: ByPath },
     projects: [
-      { test: { name: 'unit', include: ['{shared,functions,infra}/**/*.test.ts'], testTimeout: 180_000 } },
-      { test: { name: 'integration', include: ['test/**/*.test.ts'], exclude: ALONE, ...withServers } },
-      { test: { name: 'alone', include: ALONE, maxWorkers: 1, sequence: { groupOrder: 1 }, ...withServers } },
+      level('unit', 0, {
+        include: ['{shared,functions,infra,test/unit,test/simulation,test/formats}/**/*.test.ts'],
+        isolate: false,
+        maxWorkers: 2,
+        testTimeout: DEADLINE,
+      }),
+      level('component', 1, withServers),
+      level('e2e', 2, withServers),
+      level('nightly', 3, { ...withServers, testTimeout: 3_600_000 }),
+      level('unsorted', 4, {
+        ...withServers,
+        isolate: true,
+        include: ['test/{deploy,dns,faults,local,multicluster,operate,package,quota,services,spine}/**/*.test.ts'],
+      }),
     ],
   },
 });

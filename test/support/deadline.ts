@@ -1,2 +1,2 @@
-/** How long a test waits for anything to come about. It outlasts the longest pause before a retry, five minutes. */
-export const DEADLINE = 360_000;
+/** How long a test waits for anything to come about. Periodic resync is off, so only a watch or a timer can meet it. */
+export const DEADLINE = 60_000;
