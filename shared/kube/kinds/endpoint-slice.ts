@@ -21,6 +21,8 @@ export const EndpointPort = z.object({
 });
 export type EndpointPort = z.infer<typeof EndpointPort>;
 
+const Names = z.array(z.object({ name: z.string() }));
+
 const Endpoint = z.object({
   addresses: z.array(z.string()),
   conditions: z
@@ -30,7 +32,7 @@ const Endpoint = z.object({
   nodeName: z.string().optional(),
   zone: z.string().optional(),
   targetRef: TargetRef.optional(),
-  hints: z.object().optional(),
+  hints: z.object({ forZones: Names.optional(), forNodes: Names.optional() }).optional(),
 });
 export type Endpoint = z.infer<typeof Endpoint>;
 
