@@ -1,28 +1,20 @@
 import { type AdmissionContext, defineAdmission, type Verdict } from '../../shared/admission/define.ts';
-import { can } from '../../shared/controller/permissions.ts';
 import { HttpError } from '../../shared/http/reply.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
-import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import { budgetOf } from '../../shared/quota/budget.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
-import { hasAdmission, type QuotaSettings } from '../../shared/quota/settings.ts';
+import type { QuotaSettings } from '../../shared/quota/settings.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import { admit } from './admit.ts';
 import { changeOf } from './change.ts';
-import { rulesFor } from './rules.ts';
+import { PERMISSIONS, registrationOf } from './rules.ts';
 
 /** Refuses what would pass a ClusterResourceQuota, however many requests race for its last place. */
 export default defineAdmission<QuotaSettings>({
   name: 'quota-admission',
-  permissions: [can(['get'], Namespace), can(['list'], ClusterResourceQuota)],
-
-  registration(setup) {
-    const { admission, failurePolicy } = setup.settings;
-    if (!hasAdmission(setup)) return undefined;
-    // An audit stops nothing, not even by being down.
-    return { failurePolicy: admission === 'audit' ? 'Ignore' : failurePolicy, rules: rulesFor(setup.settings) };
-  },
+  permissions: PERMISSIONS,
+  registration: registrationOf,
 
   async review(context) {
     const { group, resource } = context.request.resource;

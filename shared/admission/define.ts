@@ -10,6 +10,8 @@ export interface AdmissionRequest {
   readonly operation: string;
   readonly resource: { readonly group: string; readonly version: string; readonly resource: string };
   readonly subResource?: string;
+  /** Empty or absent while the API server has yet to generate it. */
+  readonly name?: string;
   readonly namespace?: string;
   readonly dryRun?: boolean;
   readonly object?: KubeObject | null;

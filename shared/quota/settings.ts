@@ -6,12 +6,18 @@ import { RESOURCE_NAME } from './resources.ts';
 export const QuotaSettings = z.object({
   admission: z
     .enum(['off', 'audit', 'enforce'])
-    .default('off')
+    .default('enforce')
     .describe('Whether a request that would pass a limit is ignored, warned about or refused.'),
   failurePolicy: z
     .enum(['Ignore', 'Fail'])
-    .default('Ignore')
-    .describe('What an API server does with a request when the webhook does not answer.'),
+    .optional()
+    .describe(
+      'What an API server does with any request that the webhook does not answer. Unset, it refuses only what a quota limits.',
+    ),
+  exemptNamespaces: z
+    .array(z.string().regex(/^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/, 'expected the name of a namespace'))
+    .default([])
+    .describe("Namespaces that are counted but never refused, beside kube-system and Outboard's own."),
   countable: z
     .array(
       z
@@ -24,14 +30,24 @@ export const QuotaSettings = z.object({
     .default([])
     .describe('Kinds that quotas may count, beyond the default ones. Outboard gets the right to list them.'),
   requestTimeout: duration({ min: '1s', max: '10m' })
-    .prefault('60s')
-    .describe("The API servers' --request-timeout: how long an admitted request may take to be stored."),
+    .prefault('45s')
+    .describe('How long an admitted request holds its room. An API server gives up on a write after 34s.'),
 });
 export type QuotaSettings = z.output<typeof QuotaSettings>;
 
 /** A dry run keeps no ledger, so admission would have nothing to judge by. */
 export const hasAdmission = ({ settings, dryRun }: Setup<QuotaSettings>): boolean =>
   settings.admission !== 'off' && !dryRun;
+
+type Exemptions = Pick<Setup<QuotaSettings>, 'settings' | 'ownNamespace'>;
+
+export const exemptNamespacesOf = ({ settings, ownNamespace }: Exemptions): string[] => [
+  ...new Set(['kube-system', ownNamespace, ...settings.exemptNamespaces]),
+];
+
+/** What an exempt namespace uses is counted, but none of its requests is refused. */
+export const isExempt = (setup: Exemptions, namespace: string): boolean =>
+  exemptNamespacesOf(setup).includes(namespace);
 
 /** Secrets are left out, because the right to list them is the right to read them. */
 const COUNTABLE_BY_DEFAULT = [

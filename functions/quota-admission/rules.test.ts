@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
 import { QuotaSettings } from '../../shared/quota/settings.ts';
-import admission from './admission.ts';
+import { registrationOf } from './rules.ts';
 
-const registration = (settings, dryRun = false) =>
-  admission.registration({ settings: QuotaSettings.parse(settings), dryRun });
+const registration = (settings, dryRun = false) => registrationOf({ settings: QuotaSettings.parse(settings), dryRun });
 
-test('no webhook is registered by default, nor in a dry run', () => {
-  expect([registration({}), registration({ admission: 'enforce' }, true)]).toEqual([undefined, undefined]);
+test('no webhook is registered with admission off, nor in a dry run', () => {
+  expect([registration({ admission: 'off' }), registration({}, true)]).toEqual([undefined, undefined]);
 });
 
 test.each([
