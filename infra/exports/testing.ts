@@ -1,2 +1,4 @@
 export type { ClusterTools } from '../testing/cluster.ts';
+export { type ControllerHarness, useControllers } from '../testing/controllers.ts';
 export { type Harness, type TestSettings, useStack } from '../testing/stack.ts';
+export type { Run } from '../testing/stepped-relay.ts';

@@ -1,0 +1,48 @@
+import type { Backend } from '../../shared/runtime/aws.ts';
+import { deadLetterQueueName, queueName } from '../../shared/runtime/names.ts';
+import { TABLE_SCHEMA } from '../../shared/store/table.ts';
+import { type BackendAddress, connectBackend } from '../local/aws/backend.ts';
+import { type Emulator, QUEUE_URL_PREFIX, startDynamoDb, startSqs } from '../local/aws/emulators.ts';
+
+const { dueIndex } = TABLE_SCHEMA;
+
+const keySchema = ({ partitionKey, sortKey }: { partitionKey: string; sortKey: string }): object[] => [
+  { AttributeName: partitionKey, KeyType: 'HASH' },
+  { AttributeName: sortKey, KeyType: 'RANGE' },
+];
+
+const TABLE = {
+  TableName: 'outboard',
+  KeySchema: keySchema(TABLE_SCHEMA),
+  AttributeDefinitions: [TABLE_SCHEMA.partitionKey, TABLE_SCHEMA.sortKey, dueIndex.partitionKey, dueIndex.sortKey].map(
+    (AttributeName) => ({ AttributeName, AttributeType: AttributeName === dueIndex.sortKey ? 'N' : 'S' }),
+  ),
+  GlobalSecondaryIndexes: [
+    {
+      IndexName: dueIndex.name,
+      KeySchema: keySchema(dueIndex),
+      Projection: { ProjectionType: 'INCLUDE', NonKeyAttributes: dueIndex.include },
+    },
+  ],
+};
+
+export interface EmulatedBackend extends Backend {
+  readonly address: BackendAddress;
+  readonly emulators: readonly Emulator[];
+}
+
+/** An empty table, and both queues of each controller, with no synthesis. */
+export async function startBackend(
+  owner: string,
+  controllers: readonly string[],
+  cleanup: AsyncDisposableStack,
+): Promise<EmulatedBackend> {
+  const queues = controllers
+    .flatMap((name) => [queueName(owner, name), deadLetterQueueName(owner, name)])
+    .map((QueueName) => ({ QueueName, Attributes: { FifoQueue: 'true' } }));
+  const [sqs, dynamodb] = await Promise.all([startSqs(queues), startDynamoDb(TABLE)]);
+  cleanup.defer(sqs.stop);
+  cleanup.defer(dynamodb.stop);
+  const address = { sqs: sqs.url, dynamodb: dynamodb.url, table: TABLE.TableName, queueUrlPrefix: QUEUE_URL_PREFIX };
+  return { ...connectBackend(address), address, emulators: [sqs, dynamodb] };
+}
