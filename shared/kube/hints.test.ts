@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { withHints } from './hints.ts';
+import { overlay } from './overlay.ts';
 
 const ready = { addresses: ['10.0.0.1'], conditions: { ready: true }, zone: 'a', nodeName: 'one' };
 const forZones = [{ name: 'a' }];
@@ -20,4 +21,12 @@ test.each([
   const stale = { forZones: [{ name: 'old' }], forNodes: [{ name: 'old' }] };
   const endpoint = { ...ready, ...change };
   expect(withHints({ ...endpoint, hints: stale }, distribution)).toEqual({ ...endpoint, hints });
+});
+
+test.each([
+  ['PreferSameZone', { forZones }],
+  [undefined, undefined],
+])('going from PreferSameNode to %s takes hints out of a slice that is written over', (distribution, hints) => {
+  const [live, wanted] = [[withHints(ready, 'PreferSameNode')], [withHints(ready, distribution)]];
+  expect(overlay(live, wanted, {})).toEqual([{ ...ready, hints }]);
 });

@@ -11,10 +11,11 @@ const PREFER_ZONE = ['PreferClose', 'PreferSameZone', 'PreferSameNode'];
  * @example
  * endpoints.map((endpoint) => withHints(endpoint, service.spec.trafficDistribution));
  */
-export function withHints({ hints: _, ...endpoint }: Endpoint, trafficDistribution: string | undefined): Endpoint {
-  if (!endpoint.conditions?.ready || !PREFER_ZONE.includes(trafficDistribution ?? '')) return endpoint;
-  const hints: Endpoint['hints'] = {};
-  if (endpoint.zone !== undefined) hints.forZones = [{ name: endpoint.zone }];
-  if (endpoint.nodeName && trafficDistribution === 'PreferSameNode') hints.forNodes = [{ name: endpoint.nodeName }];
-  return hints.forZones || hints.forNodes ? { ...endpoint, hints } : endpoint;
+export function withHints(endpoint: Endpoint, trafficDistribution: string | undefined): Endpoint {
+  const { conditions, zone, nodeName } = endpoint;
+  const hinted = conditions?.ready && PREFER_ZONE.includes(trafficDistribution ?? '');
+  const forZones = hinted && zone ? [{ name: zone }] : undefined;
+  const forNodes = hinted && nodeName && trafficDistribution === 'PreferSameNode' ? [{ name: nodeName }] : undefined;
+  // What is absent is given as `undefined`, since `syncOwned` leaves a field that is not mentioned as it is.
+  return { ...endpoint, hints: forZones || forNodes ? { forZones, forNodes } : undefined };
 }
