@@ -3,6 +3,7 @@ import { mergePatch } from '../../shared/kube/patch.ts';
 import type { Budget } from '../../shared/quota/budget.ts';
 import { cellItem } from '../../shared/quota/items.ts';
 import type { Quota } from '../../shared/quota/kinds.ts';
+import { limitText } from '../../shared/quota/limits.ts';
 import {
   formatUsage,
   NOTHING,
@@ -37,10 +38,10 @@ export function isIntact(quota: Quota, fieldManager: string): boolean {
 }
 
 /** In canonical form, but for a limit that is no quantity. */
-const hardOf = ({ spec: { quota } }: Quota): ResourceList => ({
-  ...quota.hard,
-  ...formatUsage(parseUsage(quota.hard)),
-});
+function hardOf({ spec: { quota } }: Quota): ResourceList {
+  const written = Object.fromEntries(Object.entries(quota.hard ?? {}).map(([key, value]) => [key, limitText(value)]));
+  return { ...written, ...formatUsage(parseUsage(written)) };
+}
 
 /** etcd takes 1.5 MiB a request by default. The rest is for the spec, the metadata and unusually long amounts. */
 const MAX_ROWS_BYTES = 1_250_000;

@@ -72,10 +72,10 @@ export const larger = (a: Quantity, b: Quantity): Quantity => (exceeds(b, a) ? b
 
 export const smaller = (a: Quantity, b: Quantity): Quantity => (exceeds(a, b) ? b : a);
 
-/** Up to a whole number. */
-export const roundUp = (quantity: Quantity): Quantity => ({
+/** Up to a whole number, or to a multiple of `step` billionths. */
+export const roundUp = (quantity: Quantity, step: bigint = UNIT): Quantity => ({
   ...quantity,
-  nanos: divideUp(quantity.nanos, UNIT) * UNIT,
+  nanos: divideUp(quantity.nanos, step) * step,
 });
 
 const divideUp = (number: bigint, by: bigint): bigint => number / by + (number % by > 0n ? 1n : 0n);

@@ -169,10 +169,10 @@ describe('scopes', () => {
   });
 
   test.each([
-    [{ scopes: ['constructor'] }, '"constructor" is not one of Terminating'],
-    [where('BestEffort', 'DoesNotExist'), 'BestEffort takes Exists, not "DoesNotExist"'],
-    [where('PriorityClass', 'In'), 'PriorityClass In needs values'],
-    [where('PriorityClass', 'Exists', 'x'), 'PriorityClass Exists takes no values'],
+    [{ scopes: ['constructor'] }, 'unsupported scope "constructor"; use one of Terminating'],
+    [where('BestEffort', 'DoesNotExist'), `must be 'Exists' when scope is BestEffort, not "DoesNotExist"`],
+    [where('PriorityClass', 'In'), 'must be at least one value for PriorityClass In'],
+    [where('PriorityClass', 'Exists', 'x'), 'must be no value for PriorityClass Exists'],
   ])('with %j nothing is counted', (scopes, text) => {
     const { keys, problems } = budget({ hard: { pods: 1 }, ...scopes });
     expect(keys.size).toBe(0);
@@ -201,13 +201,14 @@ describe('keys', () => {
   ])('%s counts nothing', (key) => expect(resourceOf(key)).toBeUndefined());
 
   test('one that cannot be counted says why, and leaves the others alone', () => {
-    const hard = { pods: 1, secrets: 1, gpus: 1, cpu: '1e999' };
+    const hard = { pods: 1, secrets: 1, gpus: 1, cpu: '1 core', services: -1 };
     const { keys, problems } = budget({ hard });
     expect([...keys]).toEqual([['pods', ['pods']]]);
     expect(problems.map(({ message }) => message)).toEqual([
-      'cannot count "cpu": its limit is not a quantity such as 10, 500m or 4Gi',
-      'cannot count "gpus": Kubernetes has no quota of that name',
-      'cannot count "secrets": add secrets to controllers.quota.countable in Outboard\'s settings',
+      expect.stringContaining('cannot count "cpu": its limit "1 core" is invalid'),
+      expect.stringContaining('cannot count "gpus": must be a standard resource for quota'),
+      expect.stringContaining('cannot count "secrets": add secrets to controllers.quota.countable'),
+      expect.stringContaining('cannot count "services": its limit "-1" is invalid'),
     ]);
     for (const countable of [['secrets'], ['*']])
       expect(budget({ hard }, { countable }).keys.has('secrets')).toBe(true);
@@ -224,7 +225,7 @@ describe('a selector', () => {
     expect(budget({}, { selector })).toMatchObject({ selector: undefined, problems: [{ reason: 'InvalidSelector' }] });
   });
 
-  test('needs both its labels and its annotations, on a namespace that is not being deleted', () => {
+  test('needs both its labels and its annotations, also on a namespace that is being deleted', () => {
     const selector = { labels: { matchLabels: { team: 'a' } }, annotations: { owner: '' } };
     const both = { labels: { team: 'a' }, annotations: { owner: '' } };
     const namespaces = [
@@ -233,6 +234,6 @@ describe('a selector', () => {
       { annotations: both.annotations },
       { ...both, deletionTimestamp: 'now' },
     ];
-    expect(namespaces.map((metadata) => covers(selector, metadata))).toEqual([true, false, false, false]);
+    expect(namespaces.map((metadata) => covers(selector, metadata))).toEqual([true, false, false, true]);
   });
 });

@@ -32,7 +32,8 @@ export const ClusterResourceQuota = defineKind({
         annotations: z.record(z.string(), z.string()).nullish(),
       }),
       quota: z.object({
-        hard: ResourceList.optional(),
+        // A ResourceQuota takes `cpu: 0.5`, and a CRD has no type for a string or any number. `parseLimit` checks these.
+        hard: z.record(z.string(), z.unknown()).optional(),
         scopes: z.array(z.string()).optional(),
         scopeSelector: z.object({ matchExpressions: z.array(ScopeRequirement).optional() }).optional(),
       }),

@@ -11,13 +11,12 @@ export function namespaceSelectorProblem({ labels, annotations }: NamespaceSelec
   return isEmpty ? 'it needs labels or annotations, as an empty one never means "all"' : selectorProblem(labels ?? {});
 }
 
-/** Check `namespaceSelectorProblem` first. A namespace leaves its quotas as soon as its deletion begins. */
+/** Check `namespaceSelectorProblem` first. A namespace that is being deleted still holds what is left in it. */
 export function covers(
   selector: NamespaceSelector,
-  { labels, annotations = {}, deletionTimestamp }: Pick<Metadata, 'labels' | 'annotations' | 'deletionTimestamp'>,
+  { labels, annotations = {} }: Pick<Metadata, 'labels' | 'annotations'>,
 ): boolean {
   return (
-    deletionTimestamp === undefined &&
     selects(selector.labels ?? {}, labels) &&
     Object.entries(selector.annotations ?? {}).every(([key, value]) => annotations[key] === value)
   );

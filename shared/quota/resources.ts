@@ -17,14 +17,36 @@ const EVALUATORS = new Map<string, Evaluator>(
 /** These could be counted by name before there was `count/`. */
 const OLD_NAMES = ['configmaps', 'secrets', 'replicationcontrollers', 'resourcequotas'];
 
-const NEVER_COUNTED = ['events', 'events.events.k8s.io'];
+/** The namespaced kinds of the core group, to which nothing can be added. Kubernetes never counts Events. */
+const CORE = [
+  ...OLD_NAMES,
+  'pods',
+  'services',
+  'persistentvolumeclaims',
+  'endpoints',
+  'limitranges',
+  'podtemplates',
+  'serviceaccounts',
+];
+
+const isNeverCounted = (resource: string): boolean =>
+  resource.includes('.') ? resource === 'events.events.k8s.io' : !CORE.includes(resource);
 
 /** The resource that a key of `hard` counts, if Kubernetes knows such a key. */
 export function resourceOf(key: string): string | undefined {
   if (OLD_NAMES.includes(key)) return key;
   if (!key.startsWith('count/')) return [...EVALUATORS].find(([, evaluator]) => evaluator.counts(key))?.[0];
   const resource = key.slice('count/'.length);
-  return RESOURCE_NAME.test(resource) && !NEVER_COUNTED.includes(resource) ? resource : undefined;
+  return RESOURCE_NAME.test(resource) && !isNeverCounted(resource) ? resource : undefined;
+}
+
+/** What to do about a key that Kubernetes stores and never counts. */
+export function adviceFor(key: string): string {
+  if (key.startsWith('count/'))
+    return 'count/ takes a namespaced kind with its group, as in count/jobs.batch, and no Events';
+  const meant = `requests.${key.replace(/^(?:requests?|limits?)\./, '')}`;
+  const isExtended = resourceOf(meant) === 'pods' && !key.includes('.k8s.io/');
+  return isExtended ? `an extended resource is limited as ${meant}` : 'no object is ever charged under that name';
 }
 
 export function splitResource(resource: string): Pick<KindOptions, 'group' | 'plural'> {

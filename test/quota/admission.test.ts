@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { namespace, pod } from '../../infra/demo/objects.ts';
 import { parseAccount } from '../../shared/quota/account.ts';
 import { Ledger } from '../../shared/store/ledger.ts';
+import { claim, core, numbered, quota, service, usedOf } from '../support/quota/objects.ts';
 import { FULL_SIZE } from '../support/size.ts';
 import { useStack } from '../support/stack.ts';
-import { claim, core, numbered, quota, service, usedOf } from './objects.ts';
 
 // With `Fail`, a call that a busy machine lets time out shows as an error, and not as one admitted too many.
 const stack = useStack({

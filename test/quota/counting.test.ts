@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { namespace, pod } from '../../infra/demo/objects.ts';
 import { Ledger } from '../../shared/store/ledger.ts';
 import { expectQuietResync, runs } from '../support/observe.ts';
+import { core, numbered, quota, statusOf, usedOf } from '../support/quota/objects.ts';
 import { useStack } from '../support/stack.ts';
-import { core, numbered, quota, statusOf, usedOf } from './objects.ts';
 
 const stack = useStack({ controllers: { quota: { countable: ['widgets.example.com'] } } });
 
@@ -40,7 +40,7 @@ test('a namespace that is deleted or relabelled loses its row, and one that star
   await used('moving').toEqual({ pods: '10' });
   expect(await rows('moving')).toEqual(['moving-a', 'moving-b', 'moving-c']);
 
-  await hub.remove(namespace('moving-a'));
+  await hub.apply(namespace('moving-a', { team: 'other' }));
   await used('moving').toEqual({ pods: '8' });
   await hub.apply(namespace('moving-b', { team: 'other' }));
   await used('moving').toEqual({ pods: '5' });
@@ -194,7 +194,7 @@ test('a kind installed later is counted, and is watched only while a quota names
 test('an invalid selector or an uncountable key gets a Warning, and affects nothing else', async () => {
   const { hub } = stack;
   await hub.apply(namespace('bad', { team: 'bad' }), pod('bad', 'absurd', { requests: { cpu: '1e90' } }));
-  await hub.apply(core('Secret', 'bad', 'token'), quota('bad', { pods: 1, secrets: 1, gpus: 1, memory: '1e999' }));
+  await hub.apply(core('Secret', 'bad', 'token'), quota('bad', { pods: 1, secrets: 1, gpus: 1, memory: '1GB' }));
   await hub.apply(quota('empty', { pods: 1 }, { selector: { labels: {} } }));
 
   await used('bad').toEqual({ pods: '1' });

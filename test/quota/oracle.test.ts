@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { namespace } from '../../infra/demo/objects.ts';
 import { formatQuantity, parseQuantity } from '../../shared/kube/quantity.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
+import { deviceClaims, others, pods, services, volumeClaims } from '../support/quota/generate.ts';
+import { core, numbered, quota } from '../support/quota/objects.ts';
 import { useStack } from '../support/stack.ts';
-import { deviceClaims, others, pods, services, volumeClaims } from './generate.ts';
-import { core, numbered, quota } from './objects.ts';
 
 const stack = useStack({ controllers: { quota: { countable: ['*'] } } }, { crds: 'own' });
 

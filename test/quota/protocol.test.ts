@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { namespace, pod } from '../../infra/demo/objects.ts';
 import { MAX_REVIEW_BYTES } from '../../shared/admission/review.ts';
 import { partitionOf } from '../../shared/store/table.ts';
-import { numbered, quota, statusOf, usedOf } from './objects.ts';
+import { numbered, quota, statusOf, usedOf } from '../support/quota/objects.ts';
 import { reviewOf, SECRET_PATH, useRig } from './rig.ts';
 
 const rig = useRig();

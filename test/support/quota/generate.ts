@@ -1,5 +1,5 @@
 import * as fc from 'fast-check';
-import type { Manifest } from '../../infra/manifests/manifest.ts';
+import type { Manifest } from '../../../infra/manifests/manifest.ts';
 import { claim, core, service } from './objects.ts';
 
 /** Seeded objects that an API server accepts, with as many different ways of being counted as there are. */

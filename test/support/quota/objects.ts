@@ -1,6 +1,6 @@
-import type { Manifest } from '../../infra/manifests/manifest.ts';
-import { ClusterResourceQuota, type Quota } from '../../shared/quota/kinds.ts';
-import type { TestCluster } from '../support/cluster.ts';
+import type { Manifest } from '../../../infra/manifests/manifest.ts';
+import { ClusterResourceQuota, type Quota } from '../../../shared/quota/kinds.ts';
+import type { TestCluster } from '../cluster.ts';
 
 type Status = NonNullable<Quota['status']>;
 
