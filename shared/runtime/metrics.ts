@@ -9,6 +9,7 @@ const UNITS = {
   /** From a key's first add to its claim. */
   Lag: 'Milliseconds',
   HeldDeletions: 'Count',
+  Alerts: 'Count',
   AdmissionErrors: 'Count',
   AdmissionRefusals: 'Count',
   Heartbeat: 'Count',
