@@ -1,4 +1,6 @@
 import type { Budget } from '../../shared/quota/budget.ts';
+import { sharedKeys } from '../../shared/quota/devices.ts';
+import { CLAIMS } from '../../shared/quota/evaluators/device-claims.ts';
 import { BEGINNING, type Cell, cellItem } from '../../shared/quota/items.ts';
 import type { Memory } from './memory.ts';
 
@@ -31,12 +33,18 @@ export function planCount(budget: Budget, namespaces: readonly string[], memory:
     !budget.keys.get(resource)?.every((key) => rows.get(namespace)?.has(key));
 
   const cells = namespaces.flatMap((namespace) => [...budget.keys.keys()].map((resource) => ({ namespace, resource })));
-  const owed = cells.filter(isOwed);
+  // A row has one figure for a key that two resources share, so neither can be counted alone.
+  const linked = sharedKeys(budget).length > 0 ? ['pods', CLAIMS] : [];
+  const cellsWhere = (test: (cell: Cell) => boolean): Cell[] =>
+    cells.filter((cell) =>
+      linked.includes(cell.resource) ? linked.some((resource) => test({ ...cell, resource })) : test(cell),
+    );
+  const owed = cellsWhere(isOwed);
   const start = Math.max(
     0,
     owed.findIndex(({ namespace }) => namespace >= (account.resumeAt ?? BEGINNING)),
   );
-  return { changed: cells.filter(isChanged), sweep: [...owed.slice(start), ...owed.slice(0, start)] };
+  return { changed: cellsWhere(isChanged), sweep: [...owed.slice(start), ...owed.slice(0, start)] };
 }
 
 /** The two kinds of work take turns, so that neither starves the other. */

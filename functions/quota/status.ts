@@ -69,11 +69,10 @@ export function nextStatus(quota: Quota, budget: Budget, namespaces: readonly st
   const old = rowsOf(quota.status);
   const served = [...budget.keys].filter(([resource]) => !recount.unserved.has(resource));
   const rows = namespaces.map((namespace) => {
-    const cells = served.map(
-      ([resource, keys]) =>
-        recount.tallies.get(cellItem({ namespace, resource }))?.usage ?? only(old.get(namespace), keys),
-    );
-    return { namespace, status: { hard, used: formatUsage(sum(cells)) } };
+    const tallies = served.map(([resource]) => recount.tallies.get(cellItem({ namespace, resource })));
+    const uncounted = served.flatMap(([, keys], i) => (tallies[i] ? [] : keys));
+    const used = sum([only(old.get(namespace), uncounted), ...tallies.map((tally) => tally?.usage ?? NOTHING)]);
+    return { namespace, status: { hard, used: formatUsage(used) } };
   });
   const keys = served.flatMap(([, its]) => its);
   const complete = keys.filter((key) => rows.every(({ status }) => Object.hasOwn(status.used, key)));

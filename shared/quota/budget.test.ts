@@ -69,6 +69,19 @@ describe('a pod', () => {
     ['holds what it asks for while it grows', pod({}, resizing('50m')), { cpu: '100m' }],
     ['holds only what it has if it can never grow', pod({}, resizing('50m', infeasible)), { cpu: '50m' }],
     [
+      'holds what it asks for after an infeasible resize, until the kubelet has seen that',
+      { ...pod({}, resizing('50m', [{ ...infeasible[0], observedGeneration: 2 }])), metadata: { generation: 3 } },
+      { cpu: '100m' },
+    ],
+    [
+      'holds only what it has once the kubelet has seen its spec and left the verdict',
+      {
+        ...pod({}, { ...resizing('50m', [{ ...infeasible[0], observedGeneration: 2 }]), observedGeneration: 3 }),
+        metadata: { generation: 3 },
+      },
+      { cpu: '50m' },
+    ],
+    [
       'passes any real limit if it asks for an absurd amount',
       pod({ containers: [app({ cpu: '1e999999999', memory: '-1' })] }),
       { pods: '1', cpu: '1e30', memory: '0' },

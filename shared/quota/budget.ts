@@ -1,5 +1,7 @@
 import type { Quantity } from '../kube/quantity.ts';
+import { CLAIMS } from './evaluators/device-claims.ts';
 import type { Footprint } from './evaluators/evaluator.ts';
+import { isExtendedKey } from './evaluators/pods.ts';
 import type { Quota, ScopeRequirement } from './kinds.ts';
 import { fractionProblem, keyProblem, limitText, parseLimit, quote } from './limits.ts';
 import { type NamespaceSelector, namespaceSelectorProblem } from './namespaces.ts';
@@ -33,7 +35,7 @@ export interface Budget {
   readonly selector?: NamespaceSelector;
   readonly scopes: readonly ScopeRequirement[];
   readonly hard: Usage;
-  /** The keys of `hard` that can be counted, in order, by the resource that they count. */
+  /** The keys of `hard` that can be counted, in order, by resource. An extended resource counts pods and claims. */
   readonly keys: ReadonlyMap<string, readonly string[]>;
   readonly problems: readonly Problem[];
 }
@@ -53,7 +55,9 @@ export function budgetOf({ spec }: Pick<Quota, 'spec'>, settings: QuotaSettings)
   const counted = meaningless.length > 0 ? [] : limits.filter(({ key }) => !refusesEveryPod(scopes, key));
   const keys = new Map<string, string[]>();
   for (const { key, resource } of counted) {
-    keys.set(resource, [...(keys.get(resource) ?? []), key]);
+    // A claim is in no scope.
+    const takesClaims = resource === 'pods' && isExtendedKey(key) && scopes.length === 0;
+    for (const each of takesClaims ? [resource, CLAIMS] : [resource]) keys.set(each, [...(keys.get(each) ?? []), key]);
     if (badScopes.length === 0 && !canBeInScope(scopes, resource)) {
       problems.push({
         reason: 'OutOfScope',

@@ -48,15 +48,24 @@ export const Pod = defineKind({
     }),
     status: z
       .object({
+        observedGeneration: z.number().optional(),
         phase: z.string().optional(),
         qosClass: z.string().optional(),
         podIP: z.string().optional(),
         podIPs: z.array(z.object({ ip: z.string() })).optional(),
         conditions: z
-          .array(z.object({ type: z.string(), status: z.string(), reason: z.string().optional() }))
+          .array(
+            z.object({
+              type: z.string(),
+              status: z.string(),
+              reason: z.string().optional(),
+              observedGeneration: z.number().optional(),
+            }),
+          )
           .optional(),
         containerStatuses: z.array(ContainerStatus).optional(),
         initContainerStatuses: z.array(ContainerStatus).optional(),
+        extendedResourceClaimStatus: z.object({ resourceClaimName: z.string() }).optional(),
       })
       .optional(),
   }),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineKind, type ObjectOf } from '../../kube/kind.ts';
+import { defineKind, type ObjectOf, resourceName } from '../../kube/kind.ts';
 import { largest, NOTHING, requested, sum, type Usage } from '../usage.ts';
 import type { Evaluator } from './evaluator.ts';
 
@@ -12,7 +12,7 @@ const Devices = z.object({
 /** `v1beta1` has the fields of `exactly` in the request itself. */
 const Request = Devices.extend({ exactly: Devices.optional(), firstAvailable: z.array(Devices).optional() });
 
-const ResourceClaim = defineKind({
+export const ResourceClaim = defineKind({
   group: 'resource.k8s.io',
   version: 'v1',
   kind: 'ResourceClaim',
@@ -20,25 +20,38 @@ const ResourceClaim = defineKind({
   namespaced: true,
   schema: z.object({ spec: z.object({ devices: z.object({ requests: z.array(Request).nullish() }).optional() }) }),
 });
+export type ResourceClaim = ObjectOf<typeof ResourceClaim>;
+
+export const CLAIMS = resourceName(ResourceClaim);
 
 const OF_CLASS = '.deviceclass.resource.k8s.io/devices';
 
 /** The most devices that one claim can be given, which is what asking for all of them is charged. */
 const ALL_DEVICES = 32;
 
-export const deviceClaims: Evaluator<ObjectOf<typeof ResourceClaim>> = {
+export const deviceClaims: Evaluator<ResourceClaim> = {
   kind: ResourceClaim,
   counts: (key) => key.endsWith(OF_CLASS),
-  measure({ spec }) {
-    // Any one of a request's alternatives may be chosen, so each class is charged its worst case.
-    const worstCases = (spec.devices?.requests ?? []).map((request) =>
-      largest((request.firstAvailable ?? [request.exactly ?? request]).map(usageOf)),
-    );
-    return { usage: sum(worstCases) };
-  },
+  measure: (claim) => ({
+    usage: new Map([...devicesByClass(claim)].map(([className, count]) => [className + OF_CLASS, count])),
+    podUid: podUidOf(claim),
+  }),
 };
 
-function usageOf({ deviceClassName, allocationMode = 'ExactCount', count = 1 }: z.infer<typeof Devices>): Usage {
+/** Any one of a request's alternatives may be chosen, so each class is charged its worst case. */
+export function devicesByClass({ spec }: ResourceClaim): Usage {
+  const requests = spec.devices?.requests ?? [];
+  return sum(requests.map((request) => largest((request.firstAvailable ?? [request.exactly ?? request]).map(usageOf))));
+}
+
+function usageOf({ deviceClassName = '', allocationMode = 'ExactCount', count = 1 }: z.infer<typeof Devices>): Usage {
   if (allocationMode !== 'ExactCount' && allocationMode !== 'All') return NOTHING;
-  return new Map([[deviceClassName + OF_CLASS, requested(String(allocationMode === 'All' ? ALL_DEVICES : count))]]);
+  return new Map([[deviceClassName, requested(String(allocationMode === 'All' ? ALL_DEVICES : count))]]);
+}
+
+/** The pod for whose extended resources the scheduler made this claim, if the claim says so. */
+export function podUidOf({ metadata: { annotations, ownerReferences } }: ResourceClaim): string | undefined {
+  if (annotations?.['resource.kubernetes.io/extended-resource-claim'] !== 'true') return undefined;
+  const owner = ownerReferences?.find(({ controller }) => controller);
+  return owner?.apiVersion === 'v1' && owner.kind === 'Pod' ? owner.uid : undefined;
 }

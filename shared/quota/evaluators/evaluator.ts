@@ -8,6 +8,9 @@ export interface Footprint {
   readonly scopes?: Scopes;
   /** After this time it counts only as `count/<resource>`, though no event says so. */
   readonly releasedAt?: number;
+  /** A pod and the claim that was made for its extended resources name each other, and are charged once. */
+  readonly claimName?: string;
+  readonly podUid?: string;
 }
 
 /** How a kind is counted beyond `count/<resource>`. */

@@ -8,7 +8,14 @@ type Side = 'requests' | 'limits';
 
 const isCompute = (name: string): boolean => name === 'cpu' || name === 'memory' || name === 'ephemeral-storage';
 const isHugePages = (name: string): boolean => name.startsWith('hugepages-');
-const isExtended = (name: string): boolean => name.includes('/') && !name.includes('kubernetes.io/');
+
+/** Every DeviceClass backs the extended resource of this prefix and its own name. */
+export const BY_DEVICE_CLASS = 'deviceclass.resource.kubernetes.io/';
+
+const isExtended = (name: string): boolean =>
+  name.startsWith(BY_DEVICE_CLASS) || (name.includes('/') && !name.includes('kubernetes.io/'));
+
+export const isExtendedKey = (key: string): boolean => key.startsWith('requests.') && isExtended(splitKey(key)[1]);
 
 /** The keys of `hard` that a request or a limit for a resource counts towards. */
 function keysFor(side: Side, name: string): string[] {
@@ -32,7 +39,8 @@ export const pods: Evaluator<Pod> = {
     for (const side of ['requests', 'limits'] as const) {
       for (const [name, amount] of podFigure(pod, side)) for (const key of keysFor(side, name)) usage.set(key, amount);
     }
-    return { usage, scopes, releasedAt: releasedAt(pod) };
+    const claimName = pod.status?.extendedResourceClaimStatus?.resourceClaimName;
+    return { usage, scopes, releasedAt: releasedAt(pod), claimName };
   },
 };
 
@@ -63,10 +71,10 @@ function peakOfContainers(pod: Pod, side: Side): Usage {
 }
 
 /** During a resize a container holds the larger of what it has and what it asks for, unless it can never have that. */
-function holdings({ status = {} }: Pod, side: Side): (container: Container) => Usage {
-  const { containerStatuses = [], initContainerStatuses = [], conditions } = status;
+function holdings(pod: Pod, side: Side): (container: Container) => Usage {
+  const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const statuses = new Map([...containerStatuses, ...initContainerStatuses].map((each) => [each.name, each]));
-  const infeasible = conditions?.find(({ type }) => type === 'PodResizePending')?.reason === 'Infeasible';
+  const infeasible = isInfeasible(pod);
   return ({ name, resources }) => {
     const wanted = read(resources?.[side]);
     const actual = statuses.get(name);
@@ -74,6 +82,14 @@ function holdings({ status = {} }: Pod, side: Side): (container: Container) => U
     const held = [read(actual.resources[side]), side === 'requests' ? read(actual.allocatedResources) : NOTHING];
     return largest(infeasible ? held : [wanted, ...held]);
   };
+}
+
+/** A verdict on an earlier spec does not hold for this one, which the kubelet may yet grant. */
+function isInfeasible({ metadata: { generation = 0 }, status }: Pod): boolean {
+  const verdict = status?.conditions?.find(({ type }) => type === 'PodResizePending');
+  const observed = Math.max(verdict?.observedGeneration ?? 0, status?.observedGeneration ?? 0);
+  // A kubelet before 1.34 does not say which spec it saw.
+  return verdict?.reason === 'Infeasible' && (observed === 0 || observed >= generation);
 }
 
 /** A pod on a lost node never goes, and must not keep its replacement out for ever. */
