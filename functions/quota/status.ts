@@ -4,6 +4,7 @@ import type { Budget } from '../../shared/quota/budget.ts';
 import { cellItem } from '../../shared/quota/items.ts';
 import type { Quota } from '../../shared/quota/kinds.ts';
 import { limitText } from '../../shared/quota/limits.ts';
+import { packRows, rowsIn } from '../../shared/quota/rows.ts';
 import {
   formatUsage,
   NOTHING,
@@ -24,17 +25,16 @@ export type Rows = ReadonlyMap<string, Usage>;
 
 /** The rows are the controller's memory: a run counts what changed, and takes the rest from here. */
 export const rowsOf = (status: Status | undefined): Rows =>
-  new Map(status?.namespaces?.map((row) => [row.namespace, parseUsage(row.status.used)]));
+  new Map(rowsIn(status).map(([namespace, used]) => [namespace, parseUsage(used)]));
 
-export const rowsDigest = (status: Status | undefined): string =>
-  digest((status?.namespaces ?? []).map((row) => [row.namespace, row.status.used ?? {}])).slice(0, 16);
+export const rowsDigest = (status: Status | undefined): string => digest(rowsIn(status)).slice(0, 16);
 
 /** Whether the status has rows, and is as this controller left it. */
 export function isIntact(quota: Quota, fieldManager: string): boolean {
-  const { total, namespaces } = quota.status ?? {};
-  if (!namespaces?.length || !wroteStatusLast(quota, fieldManager)) return false;
-  const expected = { hard: hardOf(quota), used: formatUsage(sum(rowsOf(quota.status).values())) };
-  return mergePatch(total, expected) === undefined;
+  const rows = rowsOf(quota.status);
+  if (rows.size === 0 || !wroteStatusLast(quota, fieldManager)) return false;
+  const expected = { hard: hardOf(quota), used: formatUsage(sum(rows.values())) };
+  return mergePatch(quota.status?.total, expected) === undefined;
 }
 
 /** In canonical form, but for a limit that is no quantity. */
@@ -57,7 +57,7 @@ function rowsFit(quota: Quota, namespaces: readonly string[]): boolean {
 
 export interface NextStatus {
   readonly status: Status;
-  /** False if the rows were left out for their size. */
+  /** False if the rows were left out, being too large even when packed. */
   readonly hasRows: boolean;
   /** The keys of the total that every namespace has contributed to. */
   readonly complete: readonly string[];
@@ -79,9 +79,13 @@ export function nextStatus(quota: Quota, budget: Budget, namespaces: readonly st
 
   // The rows are summed as they will be read back, since their text does not always keep a notation.
   const total = sum([pick(NOTHING, complete), ...rows.map(({ status }) => parseUsage(status.used))]);
-  const hasRows = rowsFit(quota, namespaces);
-  if (hasRows) return { status: { total: { hard, used: formatUsage(total) }, namespaces: rows }, hasRows, complete };
+  const whole = { hard, used: formatUsage(total) };
+  if (rowsFit(quota, namespaces)) return { status: { total: whole, namespaces: rows }, hasRows: true, complete };
+  const packedNamespaces = packRows(rows.map(({ namespace, status }) => [namespace, status.used]));
+  if (packedNamespaces.length <= MAX_ROWS_BYTES) {
+    return { status: { total: whole, packedNamespaces }, hasRows: true, complete };
+  }
   // With no row to stand in for a failed list, its keys keep their old total.
   const used = new Map([...only(parseUsage(quota.status?.total.used), keys), ...only(total, complete)]);
-  return { status: { total: { hard, used: formatUsage(used) } }, hasRows, complete };
+  return { status: { total: { hard, used: formatUsage(used) } }, hasRows: false, complete };
 }

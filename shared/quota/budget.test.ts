@@ -234,6 +234,7 @@ describe('a selector', () => {
     { labels: {}, annotations: {} },
     { labels: null, annotations: null },
     { labels: { matchLabels: { 'a b': 'c' } } },
+    { labels: { matchExpressions: [{ key: 'quota.test.outboard/pods', operator: 'DoesNotExist' }] } },
   ])('%j is invalid', (selector) => {
     expect(budget({}, { selector })).toMatchObject({ selector: undefined, problems: [{ reason: 'InvalidSelector' }] });
   });

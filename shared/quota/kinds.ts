@@ -42,6 +42,7 @@ export const ClusterResourceQuota = defineKind({
       .object({
         total: QuotaStatus,
         namespaces: z.array(z.object({ namespace: z.string(), status: QuotaStatus })).nullish(),
+        packedNamespaces: z.string().optional(),
       })
       .optional(),
   }),

@@ -8,7 +8,12 @@ export type NamespaceSelector = Quota['spec']['selector'];
 
 export function namespaceSelectorProblem({ labels, annotations }: NamespaceSelector): string | undefined {
   const isEmpty = isEmptySelector(labels ?? {}) && Object.keys(annotations ?? {}).length === 0;
-  return isEmpty ? 'it needs labels or annotations, as an empty one never means "all"' : selectorProblem(labels ?? {});
+  if (isEmpty) return 'it needs labels or annotations, as an empty one never means "all"';
+  const keys = [...Object.keys(labels?.matchLabels ?? {}), ...(labels?.matchExpressions ?? []).map(({ key }) => key)];
+  if (keys.some((key) => /^quota\.[^./]+\.outboard\//.test(key))) {
+    return 'it selects by a label that Outboard itself sets on the namespaces under a quota';
+  }
+  return selectorProblem(labels ?? {});
 }
 
 /** Check `namespaceSelectorProblem` first. A namespace that is being deleted still holds what is left in it. */
