@@ -4,7 +4,7 @@ import type { ObjectId } from '../../shared/sources/source.ts';
 import type { Subscriber } from './feeds.ts';
 import type { Scope } from './scope.ts';
 
-/** Kept in place of an object that its watch could not read. */
+/** Kept in place of an object that its watch has never been able to read. */
 export const MALFORMED = Symbol('malformed');
 
 export interface MirrorEvents {
@@ -25,6 +25,8 @@ export class Mirror implements Subscriber {
   readonly #events: MirrorEvents;
   /** By namespace, then by name. */
   readonly #entries = new Map<string | undefined, Map<string, Entry<unknown>>>();
+  /** The entries of objects that cannot be read now. Each keeps what was last read, so as not to pass for absent. */
+  readonly #malformed = new WeakSet<Entry<unknown>>();
   #all: readonly Entry<unknown>[] | undefined;
   /** During a listing, the entries that it has yet to mention. */
   #unseen: Set<Entry<unknown>> | undefined;
@@ -46,6 +48,10 @@ export class Mirror implements Subscriber {
     for (const group of groups) yield* group?.values() ?? [];
   }
 
+  isMalformed(entry: Entry<unknown> | undefined): boolean {
+    return entry !== undefined && this.#malformed.has(entry);
+  }
+
   /** The entries that could be read. Without a namespace, it is the same array until one of them changes. */
   list(namespace?: string): readonly Entry<unknown>[] {
     const readable = (): Entry<unknown>[] => [...this.entries(namespace)].filter(({ kept }) => kept !== MALFORMED);
@@ -61,8 +67,9 @@ export class Mirror implements Subscriber {
   put(id: ObjectId, object: unknown): void {
     const old = this.get(id);
     if (old) this.#unseen?.delete(old);
-    const entry = this.#observe(id, object);
-    const same = entry?.kept !== MALFORMED && old?.uid === entry?.uid && isDeepStrictEqual(old?.kept, entry?.kept);
+    const entry = this.#observe(id, object, old);
+    const readable = !this.isMalformed(old) && !this.isMalformed(entry);
+    const same = readable && old?.uid === entry?.uid && isDeepStrictEqual(old?.kept, entry?.kept);
     if (same && !old === !entry) this.#count('ignored');
     else this.#replace(id, old, entry, old?.uid !== id.uid);
   }
@@ -84,14 +91,20 @@ export class Mirror implements Subscriber {
     this.#events.gap(this);
   }
 
-  #observe({ namespace, name, uid }: ObjectId, object: unknown): Entry<unknown> | undefined {
+  #observe(
+    { namespace, name, uid }: ObjectId,
+    object: unknown,
+    old: Entry<unknown> | undefined,
+  ): Entry<unknown> | undefined {
     const { cluster } = this;
     try {
       const observed = this.watch.observe(object);
       return observed && { cluster, namespace, name, uid, kept: observed.kept };
     } catch (error) {
       this.#scope.report('read', error, { cluster, source: this.watch.source.name, namespace, name });
-      return { cluster, namespace, name, uid, kept: MALFORMED };
+      const entry = { cluster, namespace, name, uid, kept: old && old.uid === uid ? old.kept : MALFORMED };
+      this.#malformed.add(entry);
+      return entry;
     }
   }
 

@@ -111,7 +111,7 @@ export async function collectKeys(
   for (const mirror of watcher.mirrors()) {
     if (!concerns(mirror.cluster) && mirror.cluster !== hub) continue;
     for (const entry of mirror.entries()) {
-      for (const key of watcher.keysOf(mirror, entry) ?? []) {
+      for (const key of [...(watcher.keysOf(mirror, entry) ?? []), ...watcher.reportsOf(mirror, entry)]) {
         if (concerns(mirror.cluster) || concerns(key.cluster)) take(key);
       }
       if (++entries % ENTRIES_BETWEEN_BREATHS === 0) await clock.sleep(0);

@@ -1,4 +1,5 @@
 import type { Work } from '../../shared/controller/key.ts';
+import { malformedKey } from '../../shared/controller/malformed-key.ts';
 import type { DynamicWatches, Entry, Index, Watch } from '../../shared/controller/watch.ts';
 import type { Feeds } from './feeds.ts';
 import { MALFORMED, Mirror, type MirrorEvents } from './mirror.ts';
@@ -38,9 +39,9 @@ export class Watcher {
   readonly #events: MirrorEvents = {
     touched: (mirror, entry, deleted) => {
       const keys = this.keysOf(mirror, entry, deleted);
-      // There is no telling which keys this concerns, so all are run, and those that read the object fail on it.
+      // There is no telling which keys this concerns, so all are run.
       if (!keys) this.#output.gap(mirror.cluster);
-      for (const work of keys ?? []) this.#output.changed(work);
+      for (const work of [...(keys ?? []), ...this.reportsOf(mirror, entry)]) this.#output.changed(work);
     },
     updated: (mirror) => this.#chooseAgain(mirror),
     gap: (mirror) => this.#output.gap(mirror.cluster),
@@ -66,11 +67,32 @@ export class Watcher {
   /** The keys that an entry stands for, or `undefined` if that cannot be told. */
   keysOf({ watch, cluster }: Mirror, entry: Entry<unknown>, deleted = false): Work[] | undefined {
     if (!watch.keys) return [entry];
-    if (entry.kept === MALFORMED) return undefined;
+    if (entry.kept === MALFORMED) return this.#keysByName(watch, entry, deleted);
     try {
       return [...watch.keys(entry, this.#index, { deleted })];
     } catch (error) {
       this.#scope.report('map', error, { cluster, source: watch.source.name, name: entry.name });
+      return undefined;
+    }
+  }
+
+  /** The key that has an object reported to its owner, if it is malformed. */
+  reportsOf(mirror: Mirror, entry: Entry<unknown>): Work[] {
+    const kind = mirror.watch.objects?.kind;
+    return kind && mirror.isMalformed(entry) && mirror.get(entry) === entry ? [malformedKey(kind, entry)] : [];
+  }
+
+  /** Many a watch maps an object by where it is, and needs nothing that was kept. */
+  #keysByName(watch: Watch, entry: Entry<unknown>, deleted: boolean): Work[] | undefined {
+    const withoutKept = {
+      ...entry,
+      get kept(): never {
+        throw new Error('nothing was kept');
+      },
+    };
+    try {
+      return [...(watch.keys?.(withoutKept, this.#index, { deleted }) ?? [])];
+    } catch {
       return undefined;
     }
   }

@@ -9,7 +9,7 @@ export type { Kube } from '../../shared/kube/client.ts';
 export { Condition, setConditions } from '../../shared/kube/conditions.ts';
 export { KubeError } from '../../shared/kube/errors.ts';
 export type { Draft, Kind, KubeObject, ObjectOf } from '../../shared/kube/kind.ts';
-export { defineKind, metadataOf } from '../../shared/kube/kind.ts';
+export { defineKind, MalformedError, metadataOf } from '../../shared/kube/kind.ts';
 export { Namespace } from '../../shared/kube/kinds/namespace.ts';
 export { Pod } from '../../shared/kube/kinds/pod.ts';
 export { Service } from '../../shared/kube/kinds/service.ts';

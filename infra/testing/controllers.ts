@@ -196,7 +196,7 @@ export function useInsides<Cluster>(settings: () => TestSettings, options: Insid
 function reconcileOnce(installed: Installed, runtime: Runtime, id: string, items?: readonly string[]): Promise<Result> {
   return withDeadline(runtime, runtime.clock.now() + installed.common.timeout, async (deadline) => {
     const key = installed.keys.parse(id);
-    const tools = createTools(installed, runtime, deadline, runtime.log);
+    const tools = createTools(installed, runtime, deadline, runtime.log, key);
     const context = { ...tools, key, id, items: items && new Set(items), kube: tools.cluster(key.cluster) };
     return (await installed.definition.reconcile(context)) ?? {};
   });

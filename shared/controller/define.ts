@@ -3,6 +3,7 @@ import type { Kube } from '../kube/client.ts';
 import type { Labels } from '../kube/selector.ts';
 import type { Log } from '../runtime/log.ts';
 import type { SecretReader } from '../settings/secret.ts';
+import type { Alerts } from '../store/alerts.ts';
 import type { Holds } from '../store/holds.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { TakeTurn } from '../store/turns.ts';
@@ -38,6 +39,8 @@ export interface Tools<S> extends Setup<S> {
   readonly ledger: Ledger;
   /** Deletions that wait for `outboard confirm`. */
   readonly holds: Holds;
+  /** What `outboard status`, `doctor` and an alarm should say. */
+  readonly alerts: Alerts;
   readonly takeTurn: TakeTurn;
   readonly secret: SecretReader;
   readonly log: Log;

@@ -41,12 +41,12 @@ export interface Watch<Kept = unknown> {
   keys?(entry: Entry<Kept>, index: Index, change: { readonly deleted: boolean }): Iterable<Work>;
 }
 
-/** The relay never fetches the contents of these. */
+/** The relay fetches the contents of these only for a watch that could read them. */
 const CONFIDENTIAL = ['secrets', 'configmaps'];
 
 /**
  * Wakes a controller when objects of a kind change. Use `metadataOf(kind)` where only metadata matters; Secrets and
- * ConfigMaps are always watched that way.
+ * ConfigMaps are watched that way unless there is a `keep` or a `where`.
  *
  * @example
  * const locations = watch(Location, { keep: (location) => location.spec.instanceSelector });
@@ -60,7 +60,8 @@ export function watch<T extends KubeObject, Kept = string>(
   { namespace, labels, fields, ...options }: WatchOptions<T, Kept> & Filter = {},
 ): Watch<Kept> {
   const filter = { namespace, labels, fields };
-  const watched = CONFIDENTIAL.includes(resourceName(kind)) ? (metadataOf(kind) as Kind<T>) : kind;
+  const isUnread = !options.keep && !options.where;
+  const watched = isUnread && CONFIDENTIAL.includes(resourceName(kind)) ? (metadataOf(kind) as Kind<T>) : kind;
   const keep = options.keep ?? ((object: T) => object.metadata.resourceVersion as Kept);
   const base = watchSource(listWatch(watched, filter) as Source<T>, { ...options, keep });
   return {

@@ -20,6 +20,11 @@ test.for([
     {},
     { items: ['a', 'b'], due: 1000 },
   ],
+  ['a first timer of 0 is now', { requeueAfter: 0 }, { repeats: 0 }, { items: ['*'], due: 1000, repeats: 1 }],
+  ['a second timer of 0 waits', { requeueAfter: 0 }, { repeats: 1 }, { items: ['*'], due: 3000, repeats: 2 }],
+  ['so does one in the past', { requeueAfter: -5 }, { repeats: 2 }, { items: ['*'], due: 5000, repeats: 3 }],
+  ['that wait has a cap', { requeueAfter: Number.NaN }, { repeats: 99 }, { items: ['*'], due: 61_000, repeats: 100 }],
+  ['a real timer ends the repeats', { requeueAfter: 50 }, { repeats: 9 }, { items: ['*'], due: 1050 }],
   ['a timer of never is none', { requeueAfter: Number.POSITIVE_INFINITY }, {}, { items: [] }],
   [
     'a failure backs off',

@@ -6,6 +6,9 @@ import { messageOf, RetryLaterError, TerminalError } from '../runtime/errors.ts'
 
 export const RETRY = { first: 500, cap: 300_000 };
 
+/** A key that asks to run again with no delay does so once. If it keeps asking, it waits longer each time. */
+const REPEAT = { first: 2000, cap: 60_000 };
+
 /** Keeps the row small, as every write to it is billed by its size. */
 const MAX_ERROR_LENGTH = 1000;
 
@@ -45,7 +48,10 @@ function pauseAfter({ attempt, streakSince }: Claim, clock: Clock): number {
 /** What goes back into the row, and when it is due. A failure is tried again unless it is terminal and has its letter. */
 export function remainderOf(result: Result, failure: Failure | undefined, claim: Claim, clock: Clock): Remainder {
   const timers = [...(result.requeueItems ?? [])];
-  if (result.requeueAfter !== undefined) timers.push([WHOLE_KEY, result.requeueAfter]);
+  const { requeueAfter } = result;
+  const repeats = requeueAfter === undefined || requeueAfter > 0 ? undefined : claim.repeats + 1;
+  if (repeats) timers.push([WHOLE_KEY, repeats > 1 ? backoff(REPEAT, repeats - 1, clock) : 0]);
+  else if (requeueAfter !== undefined) timers.push([WHOLE_KEY, requeueAfter]);
   // Never, like `Math.min()` of nothing, is no timer.
   const running = timers.filter(([, delay]) => delay !== Number.POSITIVE_INFINITY);
   const delays = running.map(([, delay]) => (delay > 0 ? Math.ceil(delay) : 0));
@@ -58,6 +64,7 @@ export function remainderOf(result: Result, failure: Failure | undefined, claim:
     items: [...running.map(([item]) => item), ...(failure?.items ?? [])],
     due:
       delays.length > 0 ? Math.min(now + delays.reduce((a, b) => Math.min(a, b)), Number.MAX_SAFE_INTEGER) : undefined,
+    repeats,
     failure: failure && { error: failure.error, notBefore: failure.retryAfter && now + failure.retryAfter },
   };
 }

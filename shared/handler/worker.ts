@@ -1,5 +1,6 @@
 import type { Result } from '../controller/define.ts';
 import type { Installed } from '../controller/install.ts';
+import { parseMalformedKey } from '../controller/malformed-key.ts';
 import { queueOf } from '../controller/queue-of.ts';
 import { UnknownClusterError } from '../kube/clusters.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -10,6 +11,7 @@ import { messageOf } from '../runtime/errors.ts';
 import { type Log, withFields } from '../runtime/log.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { type Failure, failureOf, remainderOf } from './outcome.ts';
+import { reportMalformed } from './report-malformed.ts';
 import { createTools, withDeadline } from './tools.ts';
 
 /** How long a lease outlasts its function, and so how far two functions' clocks may differ. */
@@ -84,7 +86,9 @@ export class Worker {
       try {
         return await withDeadline(this.runtime, killedAt - timeToRelease, async (deadline) => {
           const key = keys.parse(claim.key);
-          const tools = createTools(this.installed, this.runtime, deadline, log);
+          const tools = createTools(this.installed, this.runtime, deadline, log, key);
+          const malformed = parseMalformedKey(key);
+          if (malformed) return reportMalformed(this.installed, tools, malformed).then(() => ({}));
           const context = { ...tools, key, id: claim.key, items, kube: tools.cluster(key.cluster) };
           return (await definition.reconcile(context)) ?? {};
         });

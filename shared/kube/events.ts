@@ -1,4 +1,4 @@
-import { apiVersionOf, type Draft, type Kind, type KubeObject, type Metadata, metadataOf } from './kind.ts';
+import { apiVersionOf, type Draft, type KindOptions, type KubeObject, type Metadata, metadataOf } from './kind.ts';
 
 export const EventKind = metadataOf({ group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true });
 
@@ -11,7 +11,7 @@ export interface Subject {
 }
 
 interface Warning {
-  readonly kind: Kind;
+  readonly kind: KindOptions;
   readonly object: Subject;
   readonly reason: string;
   readonly message: string;

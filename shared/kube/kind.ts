@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { TerminalError } from '../runtime/errors.ts';
+import { messageOf, TerminalError } from '../runtime/errors.ts';
 import { describeProblems } from '../settings/problems.ts';
 
 export interface ManagedFields {
@@ -77,6 +77,24 @@ export interface Kind<T extends KubeObject = KubeObject> extends KindOptions {
 
 export type ObjectOf<K> = K extends Kind<infer T> ? T : never;
 
+/** An object that exists, and fails its kind's schema. */
+export class MalformedError extends TerminalError {
+  readonly kind: KindOptions;
+  // Private, so that logging the error does not print the object, which may be a Secret.
+  readonly #object: KubeObject;
+
+  constructor(kind: KindOptions, object: KubeObject, problems: string) {
+    super(`${describeObject(kind, object.metadata)} is malformed: ${problems}`);
+    this.kind = kind;
+    this.#object = object;
+  }
+
+  /** As the API server sent it. Only its metadata can be relied on. */
+  get object(): KubeObject {
+    return this.#object;
+  }
+}
+
 /**
  * Describes a kind. The schema only checks: defaults and transforms in it are not applied.
  *
@@ -90,12 +108,21 @@ export function defineKind<S extends z.ZodObject>(options: KindOptions & { schem
   return {
     ...options,
     parse(object) {
-      const { error } = z.safeParse(options.schema, object);
-      if (!error) return object as KubeObject & z.input<S>;
-      const problems = describeProblems(error).slice(0, 3).join('; ');
-      throw new TerminalError(`${describeObject(options, object.metadata)} is malformed: ${problems}`);
+      const problems = problemsOf(options.schema, object);
+      if (problems.length === 0) return object as KubeObject & z.input<S>;
+      throw new MalformedError(options, object, problems.slice(0, 3).join('; '));
     },
   };
+}
+
+function problemsOf(schema: z.ZodObject, object: KubeObject): string[] {
+  try {
+    const { error } = z.safeParse(schema, object);
+    return error ? describeProblems(error) : [];
+  } catch (error) {
+    // A refinement may throw, as `new URL(text)` does.
+    return [messageOf(error)];
+  }
 }
 
 /** The same kind, of which gets, lists and watches fetch the metadata alone. */

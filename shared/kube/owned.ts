@@ -1,6 +1,6 @@
 import { digest } from '../runtime/digest.ts';
 import type { Kube } from './client.ts';
-import type { Draft, Kind, KubeObject } from './kind.ts';
+import { type Draft, formatName, type Kind, type KubeObject, MalformedError, type ObjectName } from './kind.ts';
 import { keysSetBy } from './managers.ts';
 import { overlay } from './overlay.ts';
 import type { Labels } from './selector.ts';
@@ -44,7 +44,7 @@ export interface Synced<T> {
 }
 
 /**
- * Makes the set of objects that carry a mark equal the wanted set, within one namespace. It creates and updates
+ * Makes the set of objects that carry a mark equal the wanted set. It creates and updates
  * before it deletes, so nothing that moves from one object to another is missing in between.
  *
  * @example
@@ -52,13 +52,14 @@ export interface Synced<T> {
  * await syncOwned(kube, EndpointSlice, { mark, live, wanted: slices });
  */
 export async function syncOwned<T extends KubeObject>(kube: Kube, kind: Kind<T>, set: OwnedSet<T>): Promise<Synced<T>> {
-  const unwanted = new Map(set.live.map((object) => [object.metadata.name, object]));
+  const idOf = (name: ObjectName): string => (kind.namespaced ? formatName(name) : name.name);
+  const unwanted = new Map(set.live.map((object) => [idOf(object.metadata), object]));
   const synced: Synced<T> = { objects: [], strangers: [] };
   for (const draft of set.wanted) {
     const marked = { ...draft, metadata: { ...draft.metadata, labels: { ...draft.metadata.labels, ...set.mark } } };
     // A list by the mark does not show who else holds the name.
-    const live = unwanted.get(draft.metadata.name) ?? (await kube.get(kind, draft.metadata));
-    unwanted.delete(draft.metadata.name);
+    const live = unwanted.get(idOf(draft.metadata)) ?? (await kube.get(kind, draft.metadata).catch(asItIs<T>));
+    unwanted.delete(idOf(draft.metadata));
     if (!live) synced.objects.push(await kube.create(kind, marked));
     else if (hasMark(live, set.mark) || set.adopt?.(live)) synced.objects.push(await update(kube, kind, live, marked));
     else synced.strangers.push(live);
@@ -67,6 +68,12 @@ export async function syncOwned<T extends KubeObject>(kube: Kube, kind: Kind<T>,
     if (hasMark(object, set.mark) && !object.metadata.deletionTimestamp) await kube.delete(kind, object);
   }
   return synced;
+}
+
+/** A malformed object is still in the way, and writing what is wanted may well mend it. */
+function asItIs<T>(error: unknown): T {
+  if (error instanceof MalformedError) return error.object as T;
+  throw error;
 }
 
 /** Labels and annotations that we set and no longer want are removed. Other people's stay. */

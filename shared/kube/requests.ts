@@ -18,9 +18,11 @@ function segment(name: string): string {
   return encodeURIComponent(name);
 }
 
+export const groupPath = (kind: KindOptions): string => `/${kind.group ? 'apis' : 'api'}/${apiVersionOf(kind)}`;
+
 export function collectionPath(kind: KindOptions, namespace?: string): string {
   const scope = kind.namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : '';
-  return `/${kind.group ? 'apis' : 'api'}/${apiVersionOf(kind)}${scope}/${kind.plural}`;
+  return `${groupPath(kind)}${scope}/${kind.plural}`;
 }
 
 export function objectPath(kind: KindOptions, { namespace, name }: ObjectName): string {

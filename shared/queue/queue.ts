@@ -19,6 +19,8 @@ export interface Claim {
   readonly attempt: number;
   readonly streakSince: number;
   readonly lettered: boolean;
+  /** How many runs in a row before this one asked to run again with no delay. */
+  readonly repeats: number;
   /** How long the key waited for this claim, in milliseconds. */
   readonly lag: number;
 }
@@ -28,6 +30,8 @@ export interface Remainder {
   readonly items: readonly string[];
   /** When they should run. Absent: not before the next add. */
   readonly due?: number;
+  /** For the next claim. Absent: none. */
+  readonly repeats?: number;
   /** Absent on success, which ends the streak. */
   readonly failure?: { readonly error: string; readonly notBefore?: number };
 }
@@ -115,7 +119,7 @@ export class WorkQueue {
       ],
       add: ['#attempts :one'],
       // Whatever is added from here on belongs to the next run.
-      remove: ['#pending', '#queuedAt', '#notBefore'],
+      remove: ['#pending', '#queuedAt', '#notBefore', '#repeats'],
       values: { format: FORMAT, now, owner, leaseUntil, one: 1 },
       returns: 'ALL_OLD',
     })) as (QueueRow & DueRow) | undefined;
@@ -129,17 +133,22 @@ export class WorkQueue {
       attempt: (old.attempts ?? 0) + 1,
       streakSince: old.streakSince ?? now,
       lettered: old.letteredAt !== undefined,
+      repeats: old.repeats ?? 0,
       lag: Math.max(0, now - waitingSince(old)),
     };
   }
 
   /** Gives a key up. Returns false if the claim had been lost, in which case its new holder runs the whole key. */
-  async release({ key, owner }: Claim, { items, due, failure }: Remainder): Promise<boolean> {
+  async release({ key, owner }: Claim, { items, due, repeats, failure }: Remainder): Promise<boolean> {
     const step = {
-      set: [...(failure ? ['#lastError = :error'] : []), ...(failure?.notBefore ? ['#notBefore = :notBefore'] : [])],
+      set: [
+        ...(failure ? ['#lastError = :error'] : []),
+        ...(failure?.notBefore ? ['#notBefore = :notBefore'] : []),
+        ...(repeats ? ['#repeats = :repeats'] : []),
+      ],
       add: items.length > 0 ? ['#pending :items'] : [],
       remove: ['#owner', '#leaseUntil', ...(failure ? [] : STREAK)],
-      values: { format: FORMAT, owner, zero: 0, due, items: bucket(items), ...failure },
+      values: { format: FORMAT, owner, zero: 0, due, repeats, items: bucket(items), ...failure },
     };
     const held = '#v <= :format AND #owner = :owner';
     const unchanged = { ...step, condition: `${held} AND #due <> :zero` };

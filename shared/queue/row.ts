@@ -31,6 +31,8 @@ export interface QueueRow {
   readonly lastError?: string;
   /** When this streak got its dead letter. */
   readonly letteredAt?: number;
+  /** How many runs in a row have asked to run again with no delay. */
+  readonly repeats?: number;
   /** From a `Retry-After`. No claim succeeds earlier. */
   readonly notBefore?: number;
 }

@@ -18,8 +18,14 @@ type State = { readonly next: 'list' } | { readonly next: 'watch'; readonly from
 
 /** The objects of one kind: listed in pages, then watched, resumed after a drop and listed again when too old. */
 export function listWatch(kind: Kind, filter: Filter = {}): Source<KubeObject> {
-  const details = [kind.metadataOnly && 'metadata', filter.namespace && `in ${filter.namespace}`];
-  const described = [...details, ...Object.values(filterQuery(filter) ?? {})].filter(Boolean).join('; ');
+  const { labelSelector, fieldSelector } = filterQuery(filter) ?? {};
+  const details = [
+    kind.metadataOnly && 'metadata',
+    filter.namespace && `in ${filter.namespace}`,
+    labelSelector && `labels ${labelSelector}`,
+    fieldSelector && `fields ${fieldSelector}`,
+  ];
+  const described = details.filter(Boolean).join('; ');
   return {
     name: `${resourceName(kind)}/${kind.version}${described && ` (${described})`}`,
     run: (observer, context) => new ListWatch(kind, filter, observer, context).run(),

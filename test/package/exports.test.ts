@@ -9,8 +9,8 @@ const sourceOf = (entry) => join(ROOT, exports[entry].default.replace(/^\.\/dist
 
 /** Values and types. Every later release must keep each of these working, so add with care and remove none. */
 const PUBLIC = {
-  '.': `Condition Context Controller Draft Entry Index Key Kind Kube KubeError KubeObject LabelSelector Namespace ObjectOf
-    Output Pod Result RetryLaterError SecretRef Service Setup Source TerminalError Tools Watch Work can defineController
+  '.': `Condition Context Controller Draft Entry Index Key Kind Kube KubeError KubeObject LabelSelector MalformedError
+    Namespace ObjectOf Output Pod Result RetryLaterError SecretRef Service Setup Source TerminalError Tools Watch Work can defineController
     defineKind duration lazyModule metadataOf selectorProblem selects setConditions syncOwned watch watchSource`,
   './cdk': 'Outboard OutboardProps readSettings',
   './testing': 'ClusterTools Harness TestSettings useStack',

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { LaterFormatError } from '../../shared/store/format.ts';
-import { Ledger, MAX_FIELDS_PER_CHANGE } from '../../shared/store/ledger.ts';
-import { Table } from '../../shared/store/table.ts';
-import { useBackend } from '../support/backend.ts';
+import { LaterFormatError } from '../../../shared/store/format.ts';
+import { Ledger, MAX_FIELDS_PER_CHANGE } from '../../../shared/store/ledger.ts';
+import { Table } from '../../../shared/store/table.ts';
+import { useBackend } from '../../support/backend.ts';
 
 const backend = useBackend('test', ['queue']);
 const key = 'key';

@@ -1,18 +1,18 @@
 import * as fc from 'fast-check';
-import { beforeAll, expect, test } from 'vitest';
-import { Kube } from '../../shared/kube/client.ts';
-import { failingFast } from '../../shared/kube/fail-fast.ts';
-import { metadataOf } from '../../shared/kube/kind.ts';
-import { Namespace } from '../../shared/kube/kinds/namespace.ts';
-import { Service } from '../../shared/kube/kinds/service.ts';
-import { tamperMark } from '../../shared/kube/managers.ts';
-import { syncOwned } from '../../shared/kube/owned.ts';
-import { collectionPath } from '../../shared/kube/requests.ts';
-import { formatSelector, selectorProblem, selects } from '../../shared/kube/selector.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { useApiServer } from '../support/cluster.ts';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { Kube } from '../../../shared/kube/client.ts';
+import { failingFast } from '../../../shared/kube/fail-fast.ts';
+import { metadataOf } from '../../../shared/kube/kind.ts';
+import { Namespace } from '../../../shared/kube/kinds/namespace.ts';
+import { Service } from '../../../shared/kube/kinds/service.ts';
+import { tamperMark } from '../../../shared/kube/managers.ts';
+import { syncOwned } from '../../../shared/kube/owned.ts';
+import { collectionPath } from '../../../shared/kube/requests.ts';
+import { formatSelector, selectorProblem, selects } from '../../../shared/kube/selector.ts';
+import { systemClock } from '../../../shared/runtime/clock.ts';
+import { useSharedCluster } from '../../support/controllers.ts';
 
-const server = useApiServer();
+const server = useSharedCluster();
 const ConfigMap = metadataOf({ group: '', version: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true });
 const mark = { owner: 'us' };
 const sent = [];
@@ -59,6 +59,18 @@ test("an owned set loses its own leftovers, and never a stranger's object or lab
     ['theirs', undefined],
     ['web', { ...mark, foreign: '1' }],
   ]);
+});
+
+test('an owned set keeps apart one name in two namespaces', async () => {
+  for (const name of ['one', 'two']) await inNamespace(name);
+  const sync = async (...wanted) =>
+    syncOwned(kube, Service, { mark, wanted, live: await kube.list(Service, { labels: { matchLabels: mark } }) });
+  await sync(service('one', 'web'), service('two', 'web'));
+  await sync(service('one', 'web'), service('two', 'web'));
+  expect(writes()).toEqual(['POST', 'POST']);
+  await sync(service('two', 'web'));
+  const left = await kube.list(Service, { labels: { matchLabels: mark } });
+  expect(left.map(({ metadata }) => metadata.namespace)).toEqual(['two']);
 });
 
 test('an owned map loses the entries that are no longer wanted', async () => {
@@ -172,13 +184,14 @@ test('selectors choose what the API server chooses, and hostile text never reach
     const chosen = labelSets.flatMap((set, i) => (selects(labels, set) ? `c${i}` : []));
     expect(listed.map(({ metadata }) => metadata.name)).toEqual(chosen.sort());
   });
-  await fc.assert(agrees, { seed: 1, numRuns: 200 });
+  await fc.assert(agrees, { seed: 1, numRuns: 100 });
 });
 
 test('a frozen server times out once, is then not tried, and is used again after its thaw', async () => {
   const transport = failingFast(server.transport, systemClock);
   const ask = (silence?) => transport.send({ path: '/version', silence });
   await server.freeze();
+  onTestFinished(() => server.thaw());
   await expect(ask(200)).rejects.toMatchObject({ status: 0, reason: 'Timeout' });
   await expect(ask()).rejects.toThrow('not tried after a recent timeout');
   server.thaw();

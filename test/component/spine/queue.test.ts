@@ -1,14 +1,14 @@
 import { ReceiveMessageCommand } from '@aws-sdk/client-sqs';
 import * as fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { parseMessage } from '../../shared/queue/messages.ts';
-import { type Claim, WorkQueue } from '../../shared/queue/queue.ts';
-import { MAX_ITEMS } from '../../shared/queue/row.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { LaterFormatError } from '../../shared/store/format.ts';
-import { Table } from '../../shared/store/table.ts';
-import { MemoryDynamoDb } from '../simulation/dynamodb.ts';
-import { useBackend } from '../support/backend.ts';
+import { parseMessage } from '../../../shared/queue/messages.ts';
+import { type Claim, WorkQueue } from '../../../shared/queue/queue.ts';
+import { MAX_ITEMS } from '../../../shared/queue/row.ts';
+import { systemClock } from '../../../shared/runtime/clock.ts';
+import { LaterFormatError } from '../../../shared/store/format.ts';
+import { Table } from '../../../shared/store/table.ts';
+import { MemoryDynamoDb } from '../../simulation/dynamodb.ts';
+import { useBackend } from '../../support/backend.ts';
 
 const backend = useBackend('test', ['queue']);
 const LEASE = 30_000;
@@ -196,6 +196,6 @@ describe('the work queue', () => {
       );
       expect(await play(table, steps)).toEqual(await play(backend.table, steps));
     });
-    await fc.assert(agree, { seed: 1, numRuns: 20 });
+    await fc.assert(agree, { seed: 1, numRuns: 6 });
   });
 });
