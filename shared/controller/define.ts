@@ -24,6 +24,8 @@ export interface Setup<S> {
   /** Outboard's own namespace, which every cluster has. */
   readonly ownNamespace: string;
   readonly hub: string;
+  /** False if the hub is only the first cluster in the settings, which sorting them can change. */
+  readonly hubIsNamed: boolean;
   /** The clusters that the controller works on. */
   readonly clusters: readonly string[];
   /** The `labels` of each configured cluster. */

@@ -42,6 +42,7 @@ export function install<S>(definition: Controller<S>, settings: Settings): Insta
     fieldManager: fieldManager(settings.name),
     ownNamespace: ownNamespace(settings.name),
     hub: settings.hub,
+    hubIsNamed: settings.hubIsNamed,
     clusters: [...new Set(common.clusters ?? Object.keys(settings.clusters))],
     clusterLabels: Object.fromEntries(
       Object.entries(settings.clusters).map(([cluster, { labels }]) => [cluster, labels]),

@@ -68,7 +68,7 @@ export const SettingsSchema = z.strictObject({
 
 /** The shape of `outboard.yaml`, and of the construct's props. */
 export type SettingsInput = z.input<typeof SettingsSchema>;
-export type Settings = z.output<typeof SettingsSchema> & { hub: string };
+export type Settings = z.output<typeof SettingsSchema> & { hub: string; hubIsNamed: boolean };
 export type ClusterSettings = z.output<typeof Cluster>;
 
 /** Checks everything but each controller's own settings, which `install` checks against its definition. */
@@ -83,7 +83,7 @@ export function parseSettings(input: unknown): Settings {
     .filter(({ cluster }) => !known.includes(cluster))
     .map(({ field, cluster }) => `${field}: expected one of ${known.join(', ')}, not ${JSON.stringify(cluster)}`);
   if (problems.length > 0) throw new SettingsError(problems.join('\n'));
-  return { ...settings, hub };
+  return { ...settings, hub, hubIsNamed: settings.hub !== undefined };
 }
 
 /** The secret that holds a cluster's kubeconfig, if that is how it is reached. */
