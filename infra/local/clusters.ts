@@ -1,11 +1,15 @@
 import type { Manifest } from '../manifests/manifest.ts';
+import { manifestsFor } from '../manifests/manifests.ts';
 import type { Launch } from './launch.ts';
+import { makeRealistic, realismAvailable } from './realistic.ts';
 import { type ApiServer, type ApiServerOptions, startApiServer } from './servers/api-server.ts';
 import { startEtcd } from './servers/etcd.ts';
 import type { AdminAccess } from './user-context.ts';
 
 export interface ClusterOptions {
-  readonly apiServer?: Pick<ApiServerOptions, 'dualStack' | 'audit' | 'flags'>;
+  /** Gives the clusters that the stack starts Kubernetes' own controllers and stand-in nodes. */
+  readonly realistic?: boolean;
+  readonly apiServer?: Pick<ApiServerOptions, 'dualStack' | 'audit' | 'cached' | 'flags'>;
   /** Changes what is applied to a cluster. */
   readonly manifests?: (manifests: Manifest[]) => Manifest[];
 }
@@ -14,18 +18,33 @@ export type Clusters = ReadonlyMap<string, AdminAccess | ApiServer>;
 
 /** Starts an API server, all on one etcd, for each cluster that the user does not bring. */
 export async function startClusters(launch: Launch, etcdPort: number, options: ClusterOptions): Promise<Clusters> {
-  const { plan, dir, output, signal, cleanup } = launch;
+  const { plan, dir, output, signal, cleanup, notify } = launch;
   const names = Object.keys(plan.installation.settings.clusters);
   const own = names.filter((name) => !plan.userClusters.has(name));
   if (own.length === 0) return plan.userClusters;
-  launch.notify(`Starting etcd and kube-apiserver for ${own.join(', ')}`);
+  notify(`Starting etcd and kube-apiserver for ${own.join(', ')}`);
   const etcd = await startEtcd({ dir, output, signal }, etcdPort);
   cleanup.defer(etcd.stop);
+  const realistic = options.realistic ? await realismAvailable(launch.warn, signal) : undefined;
+  const shared = { realistic, etcdUrl: etcd.url, dir, output, signal };
   const start = async (name: string): Promise<ApiServer> => {
-    const server = await startApiServer({ ...options.apiServer, name, etcdUrl: etcd.url, dir, output, signal });
+    const cached = watchedIn(manifestsFor(plan.installation, name));
+    const server = await startApiServer({ cached, ...options.apiServer, ...shared, name });
     cleanup.defer(server.stop);
     return server;
   };
   const entries = names.map(async (name) => [name, plan.userClusters.get(name) ?? (await start(name))] as const);
   return new Map(await launch.together(entries));
 }
+
+/** Starts Kubernetes' controllers and the stand-in nodes of each cluster that the stack has started. */
+export async function makeClustersRealistic(launch: Launch, clusters: Clusters): Promise<void> {
+  const own = [...clusters].filter(([name]) => !launch.plan.userClusters.has(name));
+  await launch.together(own.map(([, server]) => makeRealistic(server as ApiServer, launch)));
+}
+
+/** The resources that these roles allow to be watched. */
+const watchedIn = (manifests: readonly Manifest[]): string[] =>
+  manifests
+    .flatMap(({ rules = [] }) => rules as { verbs: string[]; resources?: string[] }[])
+    .flatMap(({ verbs, resources = [] }) => (verbs.includes('watch') ? resources : []));

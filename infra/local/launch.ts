@@ -13,6 +13,7 @@ export interface Launch {
   readonly signal: AbortSignal;
   readonly output: Output;
   notify(message: string): void;
+  warn(message: string): void;
   /** Like `Promise.all`, but a failure aborts `signal` and is thrown once the rest have ended, so none starts late. */
   together<T extends readonly unknown[] | []>(steps: T): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }>;
 }

@@ -5,6 +5,7 @@ import { SettingsError } from '../../shared/settings/problems.ts';
 import { tryLock } from '../setup/lock.js';
 import type { Output } from './child.ts';
 import { adminKubeconfigPath, envFilePath } from './env-file.ts';
+import { removeWithParent } from './reaper.ts';
 
 /** Keys, tokens, bundles and etcd's data: nothing that outlives a run. */
 export const stateDirOf = (dir: string): string => join(dir, '.outboard-state');
@@ -14,13 +15,10 @@ export const logsDirOf = (dir: string): string => join(dir, 'logs');
 /** Takes a folder for one stack, and returns the way to log there. Afterwards only the logs are left. */
 export function claimFolder(dir: string, cleanup: AsyncDisposableStack): Output {
   cleanup.defer(lock(dir));
-  const clear = (): void => {
-    for (const path of [envFilePath(dir), adminKubeconfigPath(dir), stateDirOf(dir)]) {
-      rmSync(path, { recursive: true, force: true });
-    }
-  };
-  clear();
-  cleanup.defer(clear);
+  for (const path of [envFilePath(dir), adminKubeconfigPath(dir), stateDirOf(dir)]) {
+    rmSync(path, { recursive: true, force: true });
+    cleanup.defer(removeWithParent(path));
+  }
   mkdirSync(stateDirOf(dir), { mode: 0o700 });
   mkdirSync(logsDirOf(dir), { recursive: true });
 

@@ -5,7 +5,7 @@ import { FORMAT } from '../../shared/store/format.ts';
 import type { Installation } from '../installation.ts';
 import type { Output } from './child.ts';
 import { type Cloud, startCloud } from './cloud.ts';
-import { type ClusterOptions, type Clusters, startClusters } from './clusters.ts';
+import { type ClusterOptions, type Clusters, makeClustersRealistic, startClusters } from './clusters.ts';
 import { adminKubeconfigPath, type EnvFile, envFilePath } from './env-file.ts';
 import { type Functions, startFunctions } from './functions.ts';
 import { writeKubeconfig, writePrivateJson } from './kubeconfig.ts';
@@ -29,6 +29,8 @@ export interface StackOptions extends PlanOptions, ClusterOptions {
   readonly output?: Output;
   /** Progress and warnings, for a person. */
   readonly notify?: (message: string) => void;
+  /** What even a test should show: that a program is missing. Default: `notify`. */
+  readonly warn?: (message: string) => void;
   /** Calls off the start. Whatever has started is stopped before `startStack` rejects. */
   readonly signal?: AbortSignal;
 }
@@ -59,7 +61,8 @@ export async function startStack(settings: SettingsFor, options: StackOptions): 
   const { stop, ...lifetime } = createLifetime(options.signal);
   try {
     const output = claimFolder(dir, lifetime.cleanup);
-    const launch: Launch = { ...lifetime, plan, dir: stateDirOf(dir), output, notify: options.notify ?? (() => {}) };
+    const { notify = () => {}, warn = notify } = options;
+    const launch: Launch = { ...lifetime, plan, dir: stateDirOf(dir), output, notify, warn };
     const parts = await startParts(launch, etcdPort, { ...options, dir });
     return { ...parts, dir, installation: plan.installation, secrets: plan.secrets, etcdUrl, stop };
   } catch (error) {
@@ -104,8 +107,8 @@ async function startParts(launch: Launch, etcdPort: number, options: StackOption
   const relay = new LocalRelay(cloud.relay, { port: await freePort(), output, signal, onChange: writeEnvFile });
   // The table goes with the stack, so there is nothing for the relay to flush.
   cleanup.defer(() => relay.kill());
-  notify('Starting the relay');
-  await relay.start();
+  notify(`Starting the relay${options.realistic ? ", Kubernetes' controllers and stand-in nodes" : ''}`);
+  await launch.together([relay.start(), options.realistic && makeClustersRealistic(launch, clusters)]);
 
   const reload = async (): Promise<void> => {
     // The new bundles take the place of the old.

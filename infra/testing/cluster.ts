@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Admin, adminOf } from '../local/admin.ts';
 import { writeKubeconfig } from '../local/kubeconfig.ts';
+import type { PodBehaviour } from '../local/nodes/pod.ts';
 import type { ApiServer } from '../local/servers/api-server.ts';
+import { applyBesideControllers, type PodChoice, setPods } from './pods.ts';
 
 /** One request that a ServiceAccount made, from the API server's audit log. */
 export interface AuditedRequest {
@@ -26,18 +28,31 @@ export interface ClusterTools extends Admin {
   requests(by?: string): AuditedRequest[];
   /** Those of `requests` that asked for a change. */
   writes(by?: string): AuditedRequest[];
+  /**
+   * On a realistic cluster, has pods that exist now fail, succeed, go unready, hang or run again, and waits for that.
+   *
+   * @example
+   * await stack.hub.setPods({ namespace: 'shop', labels: { app: 'web' } }, 'unready');
+   */
+  setPods(pods: PodChoice, behaviour: PodBehaviour): Promise<void>;
 }
 
 export function clusterTools(
-  { transport, context, auditLog }: Pick<ApiServer, 'transport' | 'context' | 'auditLog'>,
+  { transport, context, auditLog, realistic }: Pick<ApiServer, 'transport' | 'context' | 'auditLog' | 'realistic'>,
   dir: string,
 ): ClusterTools {
   const kubeconfig = join(dir, `admin-${randomUUID()}.kubeconfig`);
   writeKubeconfig(kubeconfig, { [transport.cluster]: context }, transport.cluster);
   const requests = (by?: string): AuditedRequest[] =>
     readAuditLog(auditLog).filter((request) => by === undefined || request.by === by);
+  const admin = adminOf(transport, 'test');
   return {
-    ...adminOf(transport, 'test'),
+    ...admin,
+    apply: realistic ? (...objects) => applyBesideControllers(admin, objects) : admin.apply,
+    async setPods(pods, behaviour) {
+      if (!realistic) throw new Error(`cluster ${transport.cluster} has no nodes; ask for { realistic: true }`);
+      await setPods(admin, pods, behaviour);
+    },
     kubeconfig,
     requests,
     writes: (by) => requests(by).filter(({ verb }) => !['get', 'list', 'watch'].includes(verb)),

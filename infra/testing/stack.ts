@@ -24,9 +24,16 @@ export interface Harness<Cluster = ClusterTools> {
   logs(name?: string): string[];
 }
 
+export interface HarnessOptions {
+  /** Where a `module` is looked for. Default: the working directory. */
+  readonly baseDir?: string;
+  /** Gives the clusters Kubernetes' own controllers, and stand-in nodes that run pods. Default: bare API servers. */
+  readonly realistic?: boolean;
+}
+
 /**
  * Runs the local stack, with real API servers, for the tests of a file. A test fails if IAM would have denied a call
- * during it, and a test that fails shows the logs. A `module` is looked for in `baseDir`, or the working directory.
+ * during it, and a test that fails shows the logs. Periodic resync is off unless a controller's settings ask for it.
  *
  * @example
  * const stack = useStack({ controllers: { greeter: { module: './greeter.ts' } } });
@@ -35,8 +42,12 @@ export interface Harness<Cluster = ClusterTools> {
  *   await expect.poll(() => stack.hub.kube.get(Greeting, metadata)).toHaveProperty('status.text', 'Hello, world!');
  * });
  */
-export function useStack(settings: TestSettings, { baseDir = '.' }: { readonly baseDir?: string } = {}): Harness {
-  return useHarness(() => settings, { options: () => ({ baseDir }), cluster: clusterTools, extras: () => ({}) });
+export function useStack(settings: TestSettings, { baseDir = '.', realistic }: HarnessOptions = {}): Harness {
+  return useHarness(() => settings, {
+    options: () => ({ baseDir, realistic }),
+    cluster: clusterTools,
+    extras: () => ({}),
+  });
 }
 
 /** How Outboard's own tests reach further into the stack than the public harness does. */
@@ -47,48 +58,62 @@ export interface Extension<Cluster, Extras> {
   extras(stack: Stack, queues: ReadonlyMap<string, WorkQueue>): Extras;
   /** Another default for the timeout of `settled`. */
   readonly deadline?: number;
+  /** Another lifetime than the file's. */
+  readonly use?: typeof useResource;
 }
 
 export function useHarness<Cluster, Extras>(
   settings: SettingsFor<TestSettings>,
-  extension: Extension<Cluster, Extras>,
+  { use = useResource, ...extension }: Extension<Cluster, Extras>,
 ): Harness<Cluster> & Extras {
-  const lines: Line[] = [];
-  let denials = new Set<string>();
-  const harness = useResource(async (dir, cleanup): Promise<Harness<Cluster> & Extras> => {
+  let [lines, denials]: [Line[], Set<string>] = [[], new Set()];
+  const harness = use(async (dir, cleanup) => {
     const options = extension.options();
-    const stack = await startStack((addresses) => ({ name: 'test', clusters: { hub: {} }, ...settings(addresses) }), {
+    const printed: Line[] = [];
+    const stack = await startStack((addresses) => withTestDefaults(settings(addresses)), {
       ...options,
       apiServer: { ...options.apiServer, audit: true },
       dir,
-      output: (name, line) => void lines.push({ name, line }),
+      output: (name, line) => void printed.push({ name, line }),
+      warn: console.warn,
     });
     cleanup.defer(stack.stop);
-    denials = stack.gate.denials;
     // With no kubeconfig to take a context from, every cluster is one that the stack has started.
     const clusters = new Map(
       [...stack.clusters].map(([name, server]) => [name, extension.cluster(server as ApiServer, dir, cleanup)]),
     );
     const queues = queuesOf(stack);
-    return {
-      ...extension.extras(stack, queues),
+    const own: Harness<Cluster> = {
       hub: named(clusters, stack.installation.settings.hub),
       cluster: (name) => named(clusters, name),
       settled: (timeout = extension.deadline) => untilSettled(stack, queues, timeout),
-      logs: (wanted) => lines.flatMap(({ name, line }) => (wanted === undefined || name === wanted ? line : [])),
+      logs: (wanted) => printed.flatMap(({ name, line }) => (wanted === undefined || name === wanted ? line : [])),
     };
+    return { ...extension.extras(stack, queues), ...own, [RECORD]: [printed, stack.gate.denials] as const };
   });
 
-  showOnFailure(lines);
+  showOnFailure(() => lines);
   const expectNoDenials = (): void => {
     const denied = [...denials];
     denials.clear();
     expect(denied, 'calls that AWS would deny').toEqual([]);
   };
   afterEach(expectNoDenials);
-  // A hook that throws keeps later hooks from stopping the stack, but a clean-up that a hook returns runs after them.
-  beforeAll(() => expectNoDenials);
+  beforeAll(() => {
+    [lines, denials] = harness[RECORD];
+    // A hook that throws keeps later hooks from stopping the stack, but a clean-up that a hook returns runs after them.
+    return expectNoDenials;
+  });
   return harness;
+}
+
+/** What a stack has printed and been denied, for the hooks of each file that uses it. */
+const RECORD = Symbol('record');
+
+/** A periodic resync would make up for a broken watch, so it is put beyond the reach of any test. */
+function withTestDefaults(settings: TestSettings): SettingsInput {
+  const entries = Object.entries(settings.controllers ?? {}).map(([name, own]) => [name, { resync: '7d', ...own }]);
+  return { name: 'test', clusters: { hub: {} }, ...settings, controllers: Object.fromEntries(entries) };
 }
 
 interface Line {
@@ -98,11 +123,13 @@ interface Line {
 
 const LINES_SHOWN = 80;
 
-function showOnFailure(lines: readonly Line[]): void {
+function showOnFailure(lines: () => readonly Line[]): void {
   beforeEach(({ onTestFailed }) => {
-    const from = lines.length;
+    const from = lines().length;
     onTestFailed(() => {
-      const shown = lines.slice(from).flatMap(({ name, line }) => (isMetricsLine(line) ? [] : `${name} | ${line}`));
+      const shown = lines()
+        .slice(from)
+        .flatMap(({ name, line }) => (isMetricsLine(line) ? [] : `${name} | ${line}`));
       console.error(shown.slice(-LINES_SHOWN).join('\n'));
     });
   });

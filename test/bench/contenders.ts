@@ -8,7 +8,7 @@ export const UNTHROTTLED = ['--kube-api-qps=10000', '--kube-api-burst=10000'];
 
 /** Resolves once kube-controller-manager has filled its caches. */
 export async function startQuotaPeer(load: Load, args: readonly string[]): Promise<Child> {
-  const peer = await load.cluster.startPeer(['--controllers=resourcequota', ...args]);
+  const peer = await load.cluster.startPeer(['resourcequota'], args);
   await using probe = Quotas.byNamespace(load, ['default']);
   await probe.create();
   return peer;

@@ -1,21 +1,22 @@
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Child } from '../../infra/local/child.ts';
 import { adminKubeconfigPath } from '../../infra/local/env-file.ts';
+import { removeWithParent } from '../../infra/local/reaper.ts';
+import { startControllerManager } from '../../infra/local/servers/controller-manager.ts';
 import { type AuditedRequest, type ClusterTools, clusterTools } from '../../infra/testing/cluster.ts';
 import { credentialsFromKubeconfig } from '../../shared/kube/kubeconfig.ts';
 import { createTransport, type Transport } from '../../shared/kube/transport.ts';
 import type { SettingsInput } from '../../shared/settings/settings.ts';
-import { startControllerManager } from '../support/controller-manager.ts';
 import type { Commands } from './stack-process.ts';
 
 export interface Cluster extends ClusterTools {
   readonly transport: Transport;
   /** The requests that a deployable makes while `work` runs. */
   requestsDuring(by: string, work: () => Promise<unknown>): Promise<AuditedRequest[]>;
-  startPeer(args: readonly string[]): Promise<Child>;
+  startPeer(controllers: readonly string[], flags?: readonly string[]): Promise<Child>;
 }
 
 /** A local stack in a process of its own. */
@@ -33,7 +34,7 @@ export class Rig {
   private constructor(settings: SettingsInput, cleanup: AsyncDisposableStack) {
     this.#cleanup = cleanup;
     this.#dir = mkdtempSync(join(tmpdir(), 'outboard-bench-'));
-    cleanup.defer(() => rmSync(this.#dir, { recursive: true, force: true }));
+    cleanup.defer(removeWithParent(this.#dir));
     const args = [join(import.meta.dirname, 'stack-process.ts'), this.#dir, JSON.stringify(settings)];
     this.#child = new Child({ name: 'the stack', command: process.execPath, args, env: process.env, ipc: true });
     cleanup.defer(() => this.#child.stop(15_000));
@@ -62,8 +63,8 @@ export class Rig {
         await work();
         return tools.requests(by).slice(before);
       },
-      startPeer: async (args) => {
-        const peer = await startControllerManager([`--kubeconfig=${tools.kubeconfig}`, ...args], this.#dir);
+      startPeer: async (controllers, flags) => {
+        const peer = await startControllerManager({ context, transport }, { dir: this.#dir, controllers, flags });
         this.#cleanup.defer(() => peer.stop());
         return peer;
       },

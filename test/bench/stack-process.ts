@@ -15,7 +15,7 @@ const meter = new Meter();
 const stack = await startStack(() => JSON.parse(settings), {
   dir,
   baseDir: ROOT,
-  apiServer: { audit: true },
+  apiServer: { audit: true, cached: ['*'] },
   output: (_, line) => meter.log(line),
 });
 meter.attach(stack);

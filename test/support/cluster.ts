@@ -1,14 +1,14 @@
 import type { Child } from '../../infra/local/child.ts';
+import { makeRealistic } from '../../infra/local/realistic.ts';
 import { type ApiServer, type ApiServerOptions, startApiServer } from '../../infra/local/servers/api-server.ts';
+import { startControllerManager } from '../../infra/local/servers/controller-manager.ts';
 import { startEtcd } from '../../infra/local/servers/etcd.ts';
 import { type ClusterTools, clusterTools } from '../../infra/testing/cluster.ts';
 import { useResource } from '../../infra/testing/resource.ts';
-import { startControllerManager } from './controller-manager.ts';
-import { LEAN_FLAGS } from './lean-server.ts';
 
 /** An API server with an administrator's tools. `stop`, `restart`, `freeze` and `thaw` act on its process. */
 export interface TestCluster extends ApiServer, ClusterTools {
-  /** Starts kube-controller-manager with these controllers. It runs until `stop` or the end of the test file. */
+  /** On a bare cluster, starts kube-controller-manager with these controllers. It runs until `stop` or the end of the test file. */
   runControllerManager(controllers: readonly string[], extraArgs?: readonly string[]): Promise<Child>;
   /** Outboard's Warning events in a namespace as `Kind Reason: message`, sorted. Given a name, those about it alone. */
   warnings(namespace: string, name?: string): Promise<string[]>;
@@ -16,20 +16,27 @@ export interface TestCluster extends ApiServer, ClusterTools {
   may(who: object, resourceAttributes: object): Promise<boolean>;
 }
 
-/** A real API server with nothing of Outboard in it. */
-export function useApiServer(options: Pick<ApiServerOptions, 'dualStack'> = {}): TestCluster {
+export interface TestClusterOptions extends Pick<ApiServerOptions, 'dualStack'> {
+  /** Whether it has Kubernetes' own controllers and stand-in nodes. */
+  readonly realistic?: boolean;
+}
+
+/** A real API server with nothing of Outboard in it, bare unless asked. */
+export function useApiServer({ dualStack, realistic }: TestClusterOptions = {}): TestCluster {
   return useResource(async (dir, cleanup) => {
     const etcd = await startEtcd({ dir });
     cleanup.defer(etcd.stop);
-    const server = await startApiServer({
-      ...options,
+    const options = {
       name: 'test',
       dir,
       etcdUrl: etcd.url,
       audit: true,
-      flags: LEAN_FLAGS,
-    });
+      dualStack,
+      realistic: realistic ? ('full' as const) : undefined,
+    };
+    const server = await startApiServer(options);
     cleanup.defer(server.stop);
+    if (realistic) await makeRealistic(server, { dir, cleanup });
     return testCluster(server, dir, cleanup);
   });
 }
@@ -39,9 +46,8 @@ export function testCluster(server: ApiServer, dir: string, cleanup: AsyncDispos
   return {
     ...server,
     ...tools,
-    async runControllerManager(controllers, extraArgs = []) {
-      const args = [`--kubeconfig=${tools.kubeconfig}`, `--controllers=${controllers.join(',')}`, ...extraArgs];
-      const child = await startControllerManager(args, dir);
+    async runControllerManager(controllers, flags) {
+      const child = await startControllerManager(server, { dir, controllers, flags });
       cleanup.defer(() => child.stop());
       return child;
     },

@@ -9,11 +9,15 @@ import type { WorkQueue } from '../../shared/queue/queue.ts';
 import type { Backend } from '../../shared/runtime/aws.ts';
 import { type TestCluster, testCluster } from './cluster.ts';
 import { DEADLINE } from './deadline.ts';
-import { LEAN_FLAGS } from './lean-server.ts';
+import { useAlone, useShared } from './shared.ts';
 import { withUpstreamCrds } from './upstream-crds.ts';
 
 export interface TestStackOptions extends Partial<Pick<StackOptions, 'baseDir'>> {
   readonly dualStack?: boolean;
+  /** Default: true. */
+  readonly realistic?: boolean;
+  /** Files that run in a row and give the same name share the stack that the first of them starts. */
+  readonly share?: string;
   /** By default the upstream CRDs are installed where the machine has them. */
   readonly crds?: 'own' | 'upstream';
   /** Emulators of further AWS services, such as `() => ({ route53: moto.url })`. IAM is checked first. */
@@ -41,6 +45,9 @@ export interface TestStack extends Omit<Stack, 'stop' | 'clusters'>, Harness<Tes
   failAws(fault?: AwsFault): () => void;
 }
 
+/** The ways to end the faults of the running test. A shared stack outlives the file that started it. */
+const faults: (() => void)[] = [];
+
 /**
  * The package's harness, with the stack's insides and ways to break them. Part of the stack runs in this process, so
  * start the CLI with `execFile`, not `execFileSync`. Settings given as a function are asked for after earlier hooks.
@@ -49,10 +56,11 @@ export function useStack(
   settings: TestSettings | SettingsFor<TestSettings>,
   options: TestStackOptions = {},
 ): TestStack {
-  const faults: (() => void)[] = [];
+  const { share, realistic = true } = options;
   const harness = useHarness(typeof settings === 'function' ? settings : () => settings, {
-    options: () => stackOptions(options),
+    options: () => ({ ...stackOptions(options), realistic }),
     cluster: testCluster,
+    use: share ? (start) => useShared(share, 'stack', start) : useAlone,
     deadline: DEADLINE,
     extras: (stack, queues): Omit<TestStack, keyof Harness> => ({
       ...stack,
@@ -76,5 +84,5 @@ export function useStack(
 
 function stackOptions({ baseDir = ROOT, dualStack, crds, services }: TestStackOptions): Omit<StackOptions, 'dir'> {
   const manifests = crds === 'own' ? undefined : withUpstreamCrds;
-  return { baseDir, apiServer: { dualStack, flags: LEAN_FLAGS }, services: services?.(), manifests };
+  return { baseDir, apiServer: { dualStack }, services: services?.(), manifests };
 }

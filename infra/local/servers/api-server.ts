@@ -9,6 +9,7 @@ import { Child } from '../child.ts';
 import type { KubeContext } from '../kubeconfig.ts';
 import { freePort, type Listening, LOOPBACK } from '../loopback.ts';
 import type { ServerOptions } from './etcd.ts';
+import { watchCacheFlags } from './watch-cache.ts';
 
 export interface ApiServerOptions extends ServerOptions {
   /** The cluster's name. Servers with different names can share one etcd. */
@@ -18,11 +19,15 @@ export interface ApiServerOptions extends ServerOptions {
   readonly dualStack?: boolean;
   /** Records every request of a ServiceAccount in `auditLog`. */
   readonly audit?: boolean;
+  /** What `makeRealistic` is to start beside it: stand-in nodes, and with `full` kube-controller-manager too. */
+  readonly realistic?: 'full' | 'nodes';
+  /** Rarely watched resources, such as `nodes`, that need a watch cache all the same. `*` is all, as in a real cluster. */
+  readonly cached?: readonly string[];
   /** Further flags of kube-apiserver. */
   readonly flags?: readonly string[];
 }
 
-export interface ApiServer extends Listening {
+export interface ApiServer extends Listening, Pick<ApiServerOptions, 'dualStack' | 'realistic'> {
   /** An administrator's way in. */
   readonly context: KubeContext;
   readonly transport: Transport;
@@ -42,7 +47,7 @@ const AUDIT_POLICY = {
 };
 
 export async function startApiServer(options: ApiServerOptions): Promise<ApiServer> {
-  const { name, output, signal } = options;
+  const { name, dualStack, realistic, output, signal } = options;
   const command = await findProgram(PROGRAMS.apiServer, { signal });
   const dir = join(options.dir, `kube-apiserver-${name}`);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
@@ -68,11 +73,12 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     `--service-account-issuer=https://${name}.invalid`,
     `--service-account-key-file=${signingKey}`,
     `--service-account-signing-key-file=${signingKey}`,
-    `--service-cluster-ip-range=10.96.0.0/16${options.dualStack ? ',fd00:96::/112' : ''}`,
+    `--service-cluster-ip-range=10.96.0.0/16${dualStack ? ',fd00:96::/112' : ''}`,
     // It refuses to publish a loopback address as its own endpoint.
     '--endpoint-reconciler-type=none',
-    // No controller makes each namespace's default ServiceAccount, without which every pod would be refused.
-    '--disable-admission-plugins=ServiceAccount',
+    // With no controller to make each namespace's default ServiceAccount, every pod would be refused.
+    ...(realistic === 'full' ? [] : ['--disable-admission-plugins=ServiceAccount']),
+    ...watchCacheFlags(options.cached ?? []),
     '--feature-gates=WatchList=false',
     ...(options.audit
       ? [`--audit-policy-file=${file('audit.json', JSON.stringify(AUDIT_POLICY))}`, `--audit-log-path=${auditLog}`]
@@ -98,6 +104,8 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     context: { cluster: { server: url, 'certificate-authority-data': btoa(cert) }, user: { token } },
     transport,
     auditLog,
+    dualStack,
+    realistic,
     freeze: async () => child?.freeze(),
     thaw: () => child?.signal('SIGCONT'),
     restart,

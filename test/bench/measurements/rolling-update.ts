@@ -27,7 +27,7 @@ export const rollingUpdate: Measurement = async (bench) => {
     hub.apply(webService({ namespace: 'ours', name: 'web' })),
   );
   await rig.ask('settle');
-  const peer = await hub.startPeer(['--controllers=endpoint,endpointslice']);
+  const peer = await hub.startPeer(['endpoint', 'endpointslice']);
   const theirs = await roll(hub, 'theirs', pods, { app: 'web' }, () =>
     hub.apply(webService({ namespace: 'theirs', name: 'web' }, { app: 'web' })),
   );
