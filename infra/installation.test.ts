@@ -4,7 +4,7 @@ import { SettingsError } from '../shared/settings/problems.ts';
 import { secretRefsIn } from '../shared/settings/secret.ts';
 import { loadInstallation, parsedSettings } from './installation.ts';
 
-const baseDir = join(import.meta.dirname, '../test/deploy/fixtures');
+const baseDir = join(import.meta.dirname, '../test/support/deploy');
 const greeter = { module: './greeter.ts' };
 const load = (more: object) =>
   loadInstallation({ name: 'prod', clusters: { hub: {} }, controllers: { greeter }, ...more }, baseDir);

@@ -9,7 +9,7 @@ const installation = loadInstallation(
     clusters: { hub: {}, east: {}, unused: {} },
     controllers: { greeter: { module: './greeter.ts', clusters: ['east'] } },
   },
-  join(import.meta.dirname, '../../test/deploy/fixtures'),
+  join(import.meta.dirname, '../../test/support/deploy'),
 );
 
 function rights(cluster: string, kind: string, deployable: string) {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { loadInstallation } from '../../infra/installation.ts';
 import { readSettingsFile } from '../../infra/settings-file.ts';
 import { ROOT } from '../../infra/setup/paths.js';
-import { EXAMPLE, GREETER } from '../deploy/example.ts';
+import { EXAMPLE, GREETER } from '../support/deploy/example.ts';
 import { settingsJsonSchema } from './schema.ts';
 
 const schema = await settingsJsonSchema();

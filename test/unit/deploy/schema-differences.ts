@@ -1,4 +1,4 @@
-import type { Schema } from '../../infra/manifests/structural.ts';
+import type { Schema } from '../../../infra/manifests/structural.ts';
 
 /** Whether our value for a keyword lets through all that theirs does. Theirs is `undefined` if they have none. */
 const NO_STRICTER = {

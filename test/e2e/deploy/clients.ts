@@ -6,7 +6,6 @@ export const CLIENTS = {
   prometheus: /node_modules\/prom-client/,
   cloudFormation: /serviceId\s*\?\?\s*"CloudFormation"/,
   cdk: /node_modules\/aws-cdk-lib/,
-  kubernetes: /class KubeConfig\b|KubeConfig\s*=\s*class/,
 };
 
 /** The names of those that a bundle holds. */

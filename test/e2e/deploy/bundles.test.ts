@@ -2,12 +2,13 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { bundle } from '../../infra/cdk/bundle.ts';
-import { entryOf } from '../../infra/cdk/entry.ts';
-import { deployablesOf } from '../../infra/deployables.ts';
-import { loadInstallation } from '../../infra/installation.ts';
-import { sourcePath } from '../../infra/source-path.ts';
-import { useFolder } from '../support/folder.ts';
+import { bundle } from '../../../infra/cdk/bundle.ts';
+import { entryOf } from '../../../infra/cdk/entry.ts';
+import { deployablesOf } from '../../../infra/deployables.ts';
+import { loadInstallation } from '../../../infra/installation.ts';
+import { ROOT } from '../../../infra/setup/paths.js';
+import { sourcePath } from '../../../infra/source-path.ts';
+import { useFolder } from '../../support/folder.ts';
 import { clientsIn } from './clients.ts';
 
 const temp = useFolder();
@@ -42,12 +43,11 @@ test('each of the other clients would be noticed in a bundle', () => {
       [
         'code',
         `export { CloudFormationClient } from ${resolved('@aws-sdk/client-cloudformation')};
-        export { CfnOutput } from ${resolved('aws-cdk-lib/core')};
-        export { KubeConfig } from ${resolved('@kubernetes/client-node/dist/config.js')};`,
+        export * from ${JSON.stringify(join(ROOT, 'node_modules/aws-cdk-lib/core/lib/cfn-resource-policy.js'))};`,
       ],
     ]),
   );
-  expect(clientsIn(code)).toEqual(['cloudFormation', 'cdk', 'kubernetes']);
+  expect(clientsIn(code)).toEqual(['cloudFormation', 'cdk']);
 });
 
 test('a controller gets the running copy of the package, even with another beside it', () => {

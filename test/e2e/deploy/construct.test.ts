@@ -4,9 +4,9 @@ import { SubnetType, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { App, CfnParameter, Stack } from 'aws-cdk-lib/core';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Outboard } from '../../infra/cdk/outboard.ts';
-import { useResource } from '../../infra/testing/resource.ts';
-import { GREETER } from './example.ts';
+import { Outboard } from '../../../infra/cdk/outboard.ts';
+import { useResource } from '../../../infra/testing/resource.ts';
+import { GREETER } from '../../support/deploy/example.ts';
 
 const temp = useResource(async (dir) => ({ dir, apps: { count: 0 } }));
 
@@ -46,7 +46,7 @@ describe('with no VPC given', () => {
       name: 'prod',
       clusters: {
         hub: { eks: new CfnParameter(stack, 'HubName').valueAsString },
-        east: { eks: 'my-east' },
+        east: { eks: 'my-east', labels: { env: 'prod' } },
         alias: { eks: 'my-east' },
         lab: { kubeconfigSecret: 'lab-kubeconfig' },
         unused: { eks: 'my-unused' },
@@ -57,6 +57,7 @@ describe('with no VPC given', () => {
           clusters: ['east', 'alias', 'lab'],
           timeout: '1m',
           concurrency: 4,
+          tags: { file: 'x' },
           token: { secretsManager: new Secret(stack, 'Token').secretArn },
         },
       },
@@ -135,6 +136,11 @@ describe('with no VPC given', () => {
     expect(stack.code(fn)).not.toContain('${Token[');
   });
 
+  test('labels that read like a reference to a secret are deployed as they are', () => {
+    const code = stack.code(stack.one('AWS::Lambda::Function'));
+    expect(code).toMatch(/labels:\s*\{\s*env:\s*"prod"[\s\S]*tags:\s*\{\s*file:\s*"x"/);
+  });
+
   test('every alarm notifies a topic that CloudWatch may publish to, and only the heartbeat fires on silence', () => {
     const alarms = stack.all('AWS::CloudWatch::Alarm');
     for (const alarm of alarms) expect(alarm.AlarmActions).toEqual([{ Ref: stack.one('AWS::SNS::Topic').id }]);
@@ -178,14 +184,6 @@ test('an old Node is refused by name', () => {
   onTestFinished(() => void Object.defineProperty(process, 'version', { value: version }));
   Object.defineProperty(process, 'version', { value: 'v20.18.0' });
   expect(() => new Outboard(newStack(), 'Outboard', base)).toThrow('Outboard needs Node 24, not v20.18.0');
-});
-
-test('labels that read like a reference to a secret are deployed as they are', () => {
-  const stack = newStack();
-  const clusters = { hub: { eks: 'my-hub', labels: { env: 'prod' } } };
-  new Outboard(stack, 'Outboard', { ...base, clusters, controllers: { greeter: { ...GREETER, tags: { file: 'x' } } } });
-  const { one, code } = synthesized(stack);
-  expect(code(one('AWS::Lambda::Function'))).toMatch(/labels:\s*\{\s*env:\s*"prod"[\s\S]*tags:\s*\{\s*file:\s*"x"/);
 });
 
 test.each([

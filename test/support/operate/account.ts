@@ -1,6 +1,6 @@
-import { QUEUE_URL_PREFIX } from '../../infra/local/aws/emulators.ts';
-import { forwardTo, gateEnvironment, serve } from '../../infra/local/aws/service.ts';
-import { useResource } from '../../infra/testing/resource.ts';
+import { QUEUE_URL_PREFIX } from '../../../infra/local/aws/emulators.ts';
+import { forwardTo, gateEnvironment, serve } from '../../../infra/local/aws/service.ts';
+import { useResource } from '../../../infra/testing/resource.ts';
 
 const XML = { 'content-type': 'text/xml' };
 
@@ -11,6 +11,12 @@ const described = (outputs) =>
 
 const missing = (name) =>
   `<ErrorResponse><Error><Code>ValidationError</Code><Message>Stack with id ${name} does not exist</Message></Error></ErrorResponse>`;
+
+/** The emulator has every message at hand, so a long poll could only add a second to each command. */
+const withoutWait = (request) => ({
+  ...request,
+  body: request.body.toString().replace(/(?<="WaitTimeSeconds":)\d/, '0'),
+});
 
 /**
  * Shows the emulators as an account with the stack `outboard-test`. `env` leads the AWS SDK there.
@@ -24,13 +30,13 @@ export function useAccount(address, outputs) {
       const reply = await hooks.before?.(api.split('.')[1]);
       if (reply) return reply;
       if (api.startsWith('DynamoDB')) return forwardTo(address().dynamodb)(request);
-      if (api.startsWith('AmazonSQS')) return forwardTo(address().sqs)(request);
+      if (api.startsWith('AmazonSQS')) return forwardTo(address().sqs)(withoutWait(request));
       if (api.startsWith('secretsmanager')) {
         return { status: 200, headers: {}, body: JSON.stringify({ SecretString: 'a/secret' }) };
       }
       const name = new URLSearchParams(request.body.toString()).get('StackName');
       if (name !== 'outboard-test') return { status: 400, headers: XML, body: missing(name) };
-      const stack = { v: 1, name: 'test', table: address().table, queueUrlPrefix: QUEUE_URL_PREFIX, ...outputs };
+      const stack = { v: 1, name: 'test', table: address().table, queueUrlPrefix: QUEUE_URL_PREFIX, ...outputs() };
       return { status: 200, headers: XML, body: described(stack) };
     });
     cleanup.defer(stop);

@@ -3,20 +3,23 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GetQueueAttributesCommand, PurgeQueueCommand, SendMessageCommand } from '@aws-sdk/client-sqs';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { WorkQueue } from '../../shared/queue/queue.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { Holds } from '../../shared/store/holds.ts';
-import { publishReport } from '../../shared/store/relay-report.ts';
-import { numbered } from '../quota/objects.ts';
-import { useBackend } from '../support/backend.ts';
-import { cliFor } from '../support/cli.ts';
-import { useFolder } from '../support/folder.ts';
-import { useAccount } from './deployed.ts';
+import { WorkQueue } from '../../../shared/queue/queue.ts';
+import { systemClock } from '../../../shared/runtime/clock.ts';
+import { Holds } from '../../../shared/store/holds.ts';
+import { publishReport } from '../../../shared/store/relay-report.ts';
+import { useBackend } from '../../support/backend.ts';
+import { useFolder } from '../../support/folder.ts';
+import { useAccount } from '../../support/operate/account.ts';
+import { inProcessCli } from '../../support/operate/in-process.ts';
+import { numbered } from '../../support/quota/objects.ts';
 
 const backend = useBackend('test', ['quota']);
 const admission = { url: 'https://admission.example.com/', secretId: 'admission' };
-const account = useAccount(() => backend.address, { controllers: [{ name: 'quota', admission }] });
-const outboard = cliFor(() => ({ flags: ['--stack', 'outboard-test'], env: account.env }));
+const account = useAccount(
+  () => backend.address,
+  () => ({ controllers: [{ name: 'quota', admission }] }),
+);
+const outboard = inProcessCli(() => ({ flags: ['--stack', 'outboard-test'], env: account.env }));
 const temporary = useFolder();
 
 const queue = () => new WorkQueue(backend, { owner: 'test', controller: 'quota' });
@@ -112,36 +115,34 @@ describe('dlq', () => {
   });
 
   test('Ctrl-C during a list leaves every letter visible, those of the poll under way too', async () => {
-    await fail(numbered('hub/key', 35));
+    await fail(numbered('hub/key', 25));
     let polls = 0;
-    account.hooks.before = async (action) => {
-      if (action !== 'ReceiveMessage' || ++polls !== 2) return;
-      listing.child.kill('SIGINT');
-      await systemClock.sleep(300);
-    };
-    const listing = outboard.run('dlq', 'list');
-    expect(await listing).toMatchObject({ code: 1, stdout: '', stderr: expect.stringMatching(/interrupted\n$/) });
-    expect(await depth()).toEqual({ visible: 35, hidden: 0 });
+    account.hooks.before = (action) => action === 'ReceiveMessage' && ++polls === 2 && outboard.interrupt();
+    expect(await outboard.run('dlq', 'list')).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringMatching(/interrupted\n$/),
+    });
+    expect(await depth()).toEqual({ visible: 25, hidden: 0 });
   });
 
   test.each([
-    ['interrupted', (child) => void child.kill('SIGINT')],
+    ['interrupted', outboard.interrupt],
     [
       'refused by DynamoDB',
       () => ({ status: 400, headers: {}, body: '{"__type":"AccessDeniedException","message":"no"}' }),
     ],
   ])('a replay that is %s loses no letter', async (_, fault) => {
-    await fail(numbered('hub/key', 20));
+    await fail(numbered('hub/key', 12));
     let adds = 0;
-    account.hooks.before = (action) => action === 'UpdateItem' && ++adds === 5 && fault(replaying.child);
-    const replaying = outboard.run('dlq', 'replay', '--all', '--rate', '20');
-    expect((await replaying).code).toBe(1);
+    account.hooks.before = (action) => action === 'UpdateItem' && ++adds === 5 && fault();
+    expect((await outboard.run('dlq', 'replay', '--all', '--rate', '500')).code).toBe(1);
 
     const replayed = (await rows()).filter(({ due }) => due === 0);
     expect(replayed.length).toBeGreaterThanOrEqual(4);
-    expect(replayed.length).toBeLessThan(20);
+    expect(replayed.length).toBeLessThan(12);
     expect(replayed.filter((row) => row.attempts || row.letteredAt || row.lastError)).toEqual([]);
-    expect(await depth()).toEqual({ visible: 20 - replayed.length, hidden: 0 });
+    expect(await depth()).toEqual({ visible: 12 - replayed.length, hidden: 0 });
   });
 });
 

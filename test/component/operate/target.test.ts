@@ -1,13 +1,16 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { controllerOf, openTarget } from '../../infra/operate/target.ts';
-import { stubAws } from '../support/aws.ts';
-import { useBackend } from '../support/backend.ts';
-import { useAccount } from './deployed.ts';
+import { controllerOf, openTarget } from '../../../infra/operate/target.ts';
+import { stubAws } from '../../support/aws.ts';
+import { useBackend } from '../../support/backend.ts';
+import { useAccount } from '../../support/operate/account.ts';
 
 const backend = useBackend('test', ['quota', 'dns']);
-const account = useAccount(() => backend.address, {
-  controllers: [{ name: 'quota' }, { name: 'dns', fixedCluster: 'hub' }],
-});
+const account = useAccount(
+  () => backend.address,
+  () => ({
+    controllers: [{ name: 'quota' }, { name: 'dns', fixedCluster: 'hub' }],
+  }),
+);
 
 beforeEach(() => stubAws(account.url));
 afterEach(() => void vi.unstubAllEnvs());

@@ -1,0 +1,130 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { MAX_BODY_BYTES } from '../../../functions/webhook/events.ts';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { countMessages } from '../../../infra/operate/dead-letter-queue.ts';
+import { localCli } from '../../support/cli.ts';
+import { inProcessCli } from '../../support/operate/in-process.ts';
+import { ConfigMap, NOTES, note } from '../../support/operate/notes.ts';
+import { quota, usedOf } from '../../support/quota/objects.ts';
+import { useStack } from '../../support/stack.ts';
+
+const stack = useStack({
+  clusters: { hub: { watch: 'push' } },
+  controllers: { quota: { admission: 'off' }, notes: NOTES },
+});
+const outboard = inProcessCli(() => ({ flags: ['--dir', stack.dir] }));
+
+const copyOf = async (name) => (await stack.hub.kube.get(ConfigMap, { namespace: 'default', name }))?.data;
+
+async function push(body, { path = '/clusters/hub', method = 'POST', headers } = {}) {
+  const response = await fetch(stack.urls.get('webhook') + path, {
+    method,
+    headers: { authorization: `Bearer ${stack.secrets.webhook}`, 'content-type': 'application/json', ...headers },
+    body: typeof body === 'string' ? body : JSON.stringify(body),
+  });
+  return { status: response.status, ...(await response.json()) };
+}
+
+describe('a cluster that pushes', () => {
+  test('is not watched, and a pushed event drives the reconcile, which believes the cluster and not the event', async () => {
+    const { hub } = stack;
+    await stack.settled();
+    await hub.apply(note('a', 'the truth'));
+    await stack.settled();
+    expect(await copyOf('notes-a')).toBeUndefined();
+
+    expect(await push({ type: 'ADDED', object: note('a', 'a lie') })).toEqual({ status: 202, keys: 1 });
+    await expect.poll(() => copyOf('notes-a')).toEqual({ text: 'the truth' });
+    expect(hub.requests('relay').map(({ verb }) => verb)).toContain('list');
+    expect(hub.requests().filter(({ verb, by }) => verb === 'watch' && ['relay', 'webhook'].includes(by))).toEqual([]);
+  });
+
+  test("a Pod's CloudEvent reaches a quota that the relay has never seen", async () => {
+    const { hub } = stack;
+    await hub.apply(namespace('shop', { team: 'shop' }), quota('shop', { pods: 5 }), pod('shop', 'web'));
+    const reference = { apiVersion: 'v1', kind: 'Pod', namespace: 'shop', name: 'web' };
+    const headers = { 'ce-specversion': '1.0', 'ce-type': 'dev.knative.apiserver.ref.add' };
+    expect(await push(reference, { headers })).toEqual({ status: 202, keys: 1 });
+    await expect.poll(() => usedOf(hub, 'shop')).toEqual({ pods: '1' });
+
+    await hub.remove(pod('shop', 'web'));
+    const structured = { specversion: '1.0', type: 'dev.knative.apiserver.resource.delete', data: pod('shop', 'web') };
+    expect(await push(structured, { headers: { 'content-type': 'application/cloudevents+json' } })).toMatchObject({
+      status: 202,
+    });
+    await expect.poll(() => usedOf(hub, 'shop')).toEqual({ pods: '0' });
+  });
+
+  test('a request that is refused touches no table, queue or cluster', async () => {
+    const event = { type: 'ADDED', object: note('a', '') };
+    const calls = [];
+    const stop = stack.gate.intercept((call, proceed) => {
+      if (call.by === 'webhook') calls.push(call);
+      return proceed();
+    });
+    const lists = stack.hub.requests('webhook').length;
+    const statusOf = async (...args) => (await push(...args)).status;
+    expect(await statusOf(event, { headers: { authorization: 'Bearer wrong' } })).toBe(401);
+    expect(await statusOf(event, { headers: { authorization: stack.secrets.webhook } })).toBe(401);
+    expect(await statusOf('{', { path: '/clusters/nowhere', headers: { authorization: '' } })).toBe(401);
+    for (const path of ['/clusters/nowhere', '/clusters/constructor', '/'])
+      expect(await statusOf(event, { path })).toBe(404);
+    expect(await statusOf(event, { method: 'PUT' })).toBe(405);
+    expect(await push('{')).toEqual({ status: 400, error: 'the body is not JSON' });
+    expect(await push([event, { type: 'ADDED' }])).toEqual({
+      status: 400,
+      error: expect.stringContaining('[1].object'),
+    });
+    expect(await statusOf(JSON.stringify(event).padEnd(MAX_BODY_BYTES + 1))).toBe(413);
+    expect(calls).toEqual([]);
+    expect(stack.hub.requests('webhook')).toHaveLength(lists);
+
+    expect(await statusOf(JSON.stringify(event).padEnd(MAX_BODY_BYTES))).toBe(202);
+    expect(calls).not.toEqual([]);
+    stop();
+  });
+
+  test('there is no 202 unless the keys are stored', async () => {
+    stack.failAws({ when: ({ by }) => by === 'webhook' });
+    expect(await push({ type: 'ADDED', object: note('a', '') })).toMatchObject({ status: 503 });
+  });
+});
+
+test('a paused controller runs nothing and loses nothing, and resuming wakes what has waited', async () => {
+  expect(await outboard.text('pause', 'notes')).toBe('notes is paused.\n');
+  await stack.hub.apply(note('later', 'at last'));
+  // With no relay there is no sweep, so only the command can wake the key.
+  await stack.relay.stop();
+  onTestFinished(() => stack.relay.start());
+  expect(await outboard.run('enqueue', 'notes', 'hub/default/later')).toMatchObject({
+    code: 0,
+    stdout: 'Added 1 key to notes.\n',
+    stderr: expect.stringContaining('paused'),
+  });
+  await expect.poll(() => countMessages(stack.backend.sqs, stack.queue('notes').mailbox.queueUrl)).toBe(0);
+  const explained = await outboard.json('explain', 'notes', 'hub/default/later');
+  expect(explained).toMatchObject({ paused: true, state: 'due', attempts: 0 });
+  expect(await copyOf('notes-later')).toBeUndefined();
+
+  expect(await outboard.text('resume', 'notes')).toMatch(/^notes is active, with \d keys? to run/);
+  await expect.poll(() => copyOf('notes-later')).toEqual({ text: 'at last' });
+});
+
+test("the CLI's own process finds a local stack well, and exits 2 on a mistake", async () => {
+  const program = localCli(stack);
+  expect(await program.text('doctor')).toMatch(/^cluster hub +rights of webhook +ok/m);
+  expect(await program.run('pause', 'qouta')).toMatchObject({ code: 2, stderr: expect.stringContaining('quota?') });
+});
+
+test("a function's log lines name it, and its metrics have two dimensions", async () => {
+  await outboard.text('enqueue', 'notes', 'hub/default/logged');
+  const logged = () => stack.logs('notes').flatMap((line) => (line.startsWith('{') ? JSON.parse(line) : []));
+  await expect
+    .poll(() => logged().find(({ key }) => key === 'hub/default/logged'))
+    .toMatchObject({ service: 'notes', controller: 'notes', level: 'INFO', message: 'reconciled', attempt: 1 });
+  const dimensions = () =>
+    logged().flatMap(({ _aws }) => _aws?.CloudWatchMetrics.flatMap((each) => each.Dimensions) ?? []);
+  await expect
+    .poll(() => new Set(dimensions().map((names) => names.toSorted().join())))
+    .toEqual(new Set(['installation,service']));
+});
