@@ -1,3 +1,4 @@
+import { configurationName, WebhookConfiguration } from '../shared/admission/registration.ts';
 import { resolve } from '../shared/controller/install.ts';
 import { can, type Permission } from '../shared/controller/permissions.ts';
 import { EventKind } from '../shared/kube/events.ts';
@@ -40,9 +41,9 @@ export const groupOf = (owner: string, deployable: string): string => `outboard:
 
 function webhookOf({ controllers }: Installation): Deployable {
   const grants = controllers.flatMap((controller) => {
-    const lists = controller.installed.watches.flatMap(({ objects, on }) =>
-      objects ? [can(['list'], objects.kind, { on, namespace: objects.filter.namespace })] : [],
-    );
+    const lists = controller.installed.watches
+      .flatMap(({ objects, permissions }) => (objects ? permissions : []))
+      .map((watched): Permission => ({ ...watched, verbs: ['list'] }));
     return place(controller, lists);
   });
   return { type: 'webhook', name: 'webhook', grants };
@@ -59,7 +60,9 @@ function functionsOf(controller: LoadedController): Deployable[] {
   if (!admission) return [main];
 
   const { name, permissions } = admission.definition;
-  const admissionGrants = place(controller, resolve(permissions, installed.setup));
+  // For `outboard doctor`, which may have no other way into the cluster.
+  const ownWebhook = can(['get'], WebhookConfiguration, { name: configurationName(installed.setup.owner, name) });
+  const admissionGrants = place(controller, [ownWebhook, ...resolve(permissions, installed.setup)]);
   return [main, { type: 'admission', name, controller, admission, grants: admissionGrants }];
 }
 

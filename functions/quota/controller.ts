@@ -1,5 +1,8 @@
+import { isEnforced, usesMarks } from '../../shared/quota/marks.ts';
+import { reportEnforcement, WEBHOOK_KEY } from './enforcement.ts';
+import { MARKS_KEY, markNamespaces } from './mark.ts';
 import { defineController } from '../../shared/controller/define.ts';
-import { can } from '../../shared/controller/permissions.ts';
+import { can, LABEL_NAMESPACES } from '../../shared/controller/permissions.ts';
 import { budgetOf } from '../../shared/quota/budget.ts';
 import { isWhole } from '../../shared/quota/items.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
@@ -11,18 +14,26 @@ import { inTurns, knowsNamespaces, leftoverOf, planCount } from './plan.ts';
 import { problemsOf, type Run, resultOf } from './run.ts';
 import { settle } from './settle.ts';
 import { nextStatus } from './status.ts';
-import { quotaWatches } from './watches.ts';
+import { clusterKeys, quotaWatches } from './watches.ts';
 
 /** Keeps each ClusterResourceQuota's status equal to what its namespaces use, counting only what has changed. */
 export default defineController({
   name: 'quota',
   settings: QuotaSettings,
   watches: quotaWatches,
-  permissions: [can(['patch'], ClusterResourceQuota, { subresource: 'status' })],
+  standingKeys: (setup) => setup.clusters.flatMap((cluster) => clusterKeys(setup, cluster)),
+  permissions: (setup) => [
+    can(['patch'], ClusterResourceQuota, { subresource: 'status' }),
+    ...(usesMarks(setup) ? [LABEL_NAMESPACES] : []),
+  ],
 
   async reconcile(context) {
     const { key, id, kube, ledger, settings, clusters, now } = context;
     if (!clusters.includes(key.cluster)) return ledger.delete(id);
+    // Either may have been queued under other settings.
+    if (key.name === MARKS_KEY) return usesMarks(context) ? markNamespaces(context) : undefined;
+    if (key.name === WEBHOOK_KEY) return isEnforced(context) ? reportEnforcement(context) : context.alerts.clear(id);
+
     const [quota, account] = await Promise.all([kube.get(ClusterResourceQuota, key), readAccount(context)]);
     if (!quota) return ledger.delete(id);
 

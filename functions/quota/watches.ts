@@ -1,5 +1,9 @@
+import { WebhookConfiguration } from '../../shared/admission/registration.ts';
+import { isEnforced, usesMarks, withoutMarks } from '../../shared/quota/marks.ts';
+import { WEBHOOK_KEY, webhookName } from './enforcement.ts';
+import { MARKS_KEY } from './mark.ts';
 import type { Setup } from '../../shared/controller/define.ts';
-import type { Work } from '../../shared/controller/key.ts';
+import type { Key, Work } from '../../shared/controller/key.ts';
 import { can } from '../../shared/controller/permissions.ts';
 import {
   type DynamicWatches,
@@ -9,7 +13,7 @@ import {
   watch,
   watchSource,
 } from '../../shared/controller/watch.ts';
-import { type Kind, resourceName } from '../../shared/kube/kind.ts';
+import { type Kind, metadataOf, resourceName } from '../../shared/kube/kind.ts';
 import { CustomResourceDefinition } from '../../shared/kube/kinds/custom-resource-definition.ts';
 import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import { tamperMark } from '../../shared/kube/managers.ts';
@@ -70,7 +74,8 @@ export function quotaWatches(setup: Setup<QuotaSettings>): (Watch | DynamicWatch
     covering(index.list(quotas, { cluster: home.cluster }), home);
 
   const namespaces = watch(Namespace, {
-    keep: ({ metadata: { labels, annotations, deletionTimestamp } }) => ({ labels, annotations, deletionTimestamp }),
+    // A mark is the controller's own doing, and no reason to count.
+    keep: ({ metadata: { labels, annotations, deletionTimestamp } }) => ({ labels: withoutMarks(labels), annotations, deletionTimestamp }),
     keys: (home, index) =>
       quotasOver(index, home).map(({ cluster, name }) => ({ cluster, name, items: [namespaceItem(home.name)] })),
   });
@@ -124,5 +129,40 @@ export function quotaWatches(setup: Setup<QuotaSettings>): (Watch | DynamicWatch
     },
   };
 
-  return [quotas, damagedStatuses, namespaces, servedKinds, countedObjects];
+  return [quotas, damagedStatuses, namespaces, servedKinds, countedObjects, ...enforcementWatches(setup)];
+}
+
+/** The keys that stand for a whole cluster, and not for a quota. */
+export const clusterKeys = (setup: Setup<QuotaSettings>, cluster: string): Key[] => [
+  ...(usesMarks(setup) ? [{ cluster, name: MARKS_KEY }] : []),
+  ...(isEnforced(setup) ? [{ cluster, name: WEBHOOK_KEY }] : []),
+];
+
+/** What wakes those keys. None of these asks the index, so a cluster that pushes its changes wakes them too. */
+function enforcementWatches(setup: Setup<QuotaSettings>): Watch[] {
+  if (!isEnforced(setup)) return [];
+  const coverage = watch(ClusterResourceQuota, {
+    keep(quota) {
+      const { selector, keys } = budgetOf(quota, setup.settings);
+      return digest([selector, [...keys.keys()]]);
+    },
+    keys: ({ cluster }) => clusterKeys(setup, cluster),
+  });
+
+  const name = webhookName(setup);
+  const registration: Watch = {
+    ...watch(metadataOf(WebhookConfiguration), {
+      fields: { 'metadata.name': name },
+      keys: ({ cluster }) => [{ cluster, name: WEBHOOK_KEY }],
+    }),
+    // Other webhooks' URLs may be secrets too.
+    permissions: [can(['list', 'watch'], WebhookConfiguration, { name })],
+  };
+
+  const marks = watch(Namespace, {
+    keep: ({ metadata: { labels, annotations } }) => digest([labels, annotations]).slice(0, 12),
+    keys: (home) => [{ cluster: home.cluster, name: MARKS_KEY, items: [home.name] }],
+  });
+
+  return [coverage, registration, ...(usesMarks(setup) ? [marks] : [])];
 }

@@ -1,7 +1,9 @@
-import { ADMISSION_TIMEOUT_SECONDS } from '../../shared/admission/define.ts';
-import { type Kind, resourceName } from '../../shared/kube/kind.ts';
+import { configurationName, entriesOf, WebhookConfiguration } from '../../shared/admission/registration.ts';
+import { flowControlOf } from './flow-control.ts';
+import { labelPolicyOf } from './label-policy.ts';
+import { apiVersionOf, type Kind, resourceName } from '../../shared/kube/kind.ts';
 import { ownNamespace } from '../../shared/runtime/names.ts';
-import { clustersOf, type Deployable, deployablesOf, groupOf } from '../deployables.ts';
+import { clustersOf, type Deployable, deployablesOf } from '../deployables.ts';
 import type { Installation, LoadedController } from '../installation.ts';
 import { crdOf } from './crd.ts';
 import { type Manifest, marked } from './manifest.ts';
@@ -14,8 +16,9 @@ export function manifestsFor(installation: Installation, cluster: string): Manif
   return [
     ...customKinds(deployables, cluster).map(crdOf),
     { apiVersion: 'v1', kind: 'Namespace', metadata: marked(owner, ownNamespace(owner)) },
+    ...deployables.flatMap((deployable) => labelPolicyOf(owner, deployable, cluster)),
     ...deployables.flatMap((deployable) => rbacOf(owner, deployable, cluster)),
-    ...(deployables.length > 0 ? [flowSchema(owner, deployables)] : []),
+    ...flowControlOf(owner, deployables),
   ];
 }
 
@@ -37,29 +40,6 @@ export function customKinds(deployables: readonly Deployable[], cluster: string)
   return [...new Map(kinds.map((kind) => [resourceName(kind), kind])).values()];
 }
 
-/** IAM callers would share the small `global-default` level. This gives them the one that in-cluster controllers get. */
-function flowSchema(owner: string, deployables: readonly Deployable[]): Manifest {
-  const everything = { verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespaces: ['*'], clusterScope: true };
-  return {
-    apiVersion: 'flowcontrol.apiserver.k8s.io/v1',
-    kind: 'FlowSchema',
-    metadata: marked(owner, ownNamespace(owner)),
-    spec: {
-      priorityLevelConfiguration: { name: 'workload-low' },
-      // Just ahead of the built-in `service-accounts`, so that any rule of the cluster's own still wins.
-      matchingPrecedence: 8900,
-      distinguisherMethod: { type: 'ByUser' },
-      rules: [
-        {
-          subjects: deployables.map(({ name }) => ({ kind: 'Group', group: { name: groupOf(owner, name) } })),
-          resourceRules: [everything],
-          nonResourceRules: [{ verbs: ['*'], nonResourceURLs: ['*'] }],
-        },
-      ],
-    },
-  };
-}
-
 export interface AdmissionEndpoint {
   /** The function's URL and its secret path: `https://<host>/<secret>`. The cluster's name is added here. */
   readonly url: string;
@@ -75,25 +55,12 @@ export function webhookConfiguration(
   { url, caBundle }: AdmissionEndpoint,
 ): Manifest {
   if (!admission) throw new Error(`${installed.name} has no admission function, or its settings turn it off`);
-  const name = `${admission.definition.name}.${settings.name}.outboard`;
-  const exempt = ['kube-system', ownNamespace(settings.name)];
+  const name = configurationName(settings.name, admission.definition.name);
+  const clientConfig = { url: `${url.replace(/\/$/, '')}/${cluster}`, ...(caBundle && { caBundle }) };
   return {
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'ValidatingWebhookConfiguration',
+    apiVersion: apiVersionOf(WebhookConfiguration),
+    kind: WebhookConfiguration.kind,
     metadata: marked(settings.name, name),
-    webhooks: [
-      {
-        name,
-        admissionReviewVersions: ['v1'],
-        clientConfig: { url: `${url.replace(/\/$/, '')}/${cluster}`, ...(caBundle && { caBundle }) },
-        rules: admission.registration.rules.map((rule) => ({ ...rule, apiVersions: ['*'] })),
-        namespaceSelector: {
-          matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: exempt }],
-        },
-        failurePolicy: admission.registration.failurePolicy,
-        sideEffects: 'NoneOnDryRun',
-        timeoutSeconds: ADMISSION_TIMEOUT_SECONDS,
-      },
-    ],
+    webhooks: entriesOf(name, admission.registration).map((entry) => ({ ...entry, clientConfig })),
   };
 }

@@ -27,14 +27,14 @@ export function rbacOf(owner: string, { name, grants }: Deployable, cluster: str
 
 /** One rule for each resource, in a fixed order, so that a diff of two releases shows only what changed. */
 function rulesOf(permissions: readonly Permission[]): object[] {
-  const byResource = Map.groupBy(permissions, ({ resource, subresource }) =>
-    [resource.group, subresource ? `${resource.plural}/${subresource}` : resource.plural].join(' '),
+  const byResource = Map.groupBy(permissions, ({ resource, subresource, name = '' }) =>
+    [resource.group, subresource ? `${resource.plural}/${subresource}` : resource.plural, name].join(' '),
   );
   return [...byResource]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([id, same]) => {
-      const [group, resource] = id.split(' ');
+      const [group, resource, name] = id.split(' ');
       const verbs = [...new Set(same.flatMap((permission) => permission.verbs))].sort();
-      return { apiGroups: [group], resources: [resource], verbs };
+      return { apiGroups: [group], resources: [resource], ...(name && { resourceNames: [name] }), verbs };
     });
 }

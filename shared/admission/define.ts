@@ -3,6 +3,7 @@ import type { Work } from '../controller/key.ts';
 import type { Permission } from '../controller/permissions.ts';
 import type { Kube } from '../kube/client.ts';
 import type { KubeObject } from '../kube/kind.ts';
+import type { LabelSelector } from '../kube/selector.ts';
 
 /** The request of an AdmissionReview. */
 export interface AdmissionRequest {
@@ -30,9 +31,17 @@ export interface AdmissionContext<S> extends Tools<S> {
   add(work: Work): Promise<void>;
 }
 
-/** What goes into the ValidatingWebhookConfiguration. `kube-system` and Outboard's own namespace are always exempt. */
-export interface Registration {
+/** Some of the requests that an API server sends to the function, and what it does with one that gets no answer. */
+export interface Webhook {
+  /** Goes before the configuration's name. One webhook may have none. */
+  readonly name?: string;
   readonly failurePolicy: 'Ignore' | 'Fail';
+  /** Default: `ADMISSION_TIMEOUT_SECONDS`. */
+  readonly timeoutSeconds?: number;
+  /** Default: all. */
+  readonly namespaces?: LabelSelector;
+  /** CEL expressions by name, all of which a request must meet. */
+  readonly conditions?: Readonly<Record<string, string>>;
   readonly rules: readonly {
     readonly apiGroups: readonly string[];
     readonly resources: readonly string[];
@@ -41,7 +50,10 @@ export interface Registration {
   }[];
 }
 
-/** How long an API server waits for a verdict, which is also the function's timeout. */
+/** What goes into the ValidatingWebhookConfiguration. */
+export type Registration = readonly Webhook[];
+
+/** The longest that an API server waits for a verdict, which is also the function's timeout. */
 export const ADMISSION_TIMEOUT_SECONDS = 10;
 
 /**

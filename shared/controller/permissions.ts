@@ -1,4 +1,5 @@
 import type { Kind, KindOptions } from '../kube/kind.ts';
+import { Namespace } from '../kube/kinds/namespace.ts';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
 
@@ -15,12 +16,16 @@ export interface PermissionOptions {
   readonly on?: Place;
   /** Confines the right to one namespace. */
   readonly namespace?: string;
+  /** Confines the right to the object of this name. A list or a watch must then select by `metadata.name`. */
+  readonly name?: string;
 }
 
 /** One RBAC rule. */
 export interface Permission extends PermissionOptions {
   readonly verbs: readonly Verb[];
   readonly resource: Resource;
+  /** See `LABEL_NAMESPACES`. */
+  readonly ownLabelsOnly?: boolean;
 }
 
 /**
@@ -32,6 +37,12 @@ export interface Permission extends PermissionOptions {
 export function can(verbs: readonly Verb[], resource: Resource, options: PermissionOptions = {}): Permission {
   return { verbs, resource, ...options };
 }
+
+/**
+ * The right to set and remove the labels of namespaces that begin with the controller's `labelPrefix`. A
+ * ValidatingAdmissionPolicy refuses any other change, and `outboard cleanup` and `uninstall` remove the labels.
+ */
+export const LABEL_NAMESPACES: Permission = { verbs: ['patch'], resource: Namespace, ownLabelsOnly: true };
 
 /** One IAM statement, for a controller that calls AWS itself. `${Partition}` in a resource is filled in. */
 export interface AwsPermission {

@@ -12,6 +12,9 @@ export const ownNamespace = (owner: string): string => `outboard-${owner}`;
 /** The field manager of every write to Kubernetes. */
 export const fieldManager = (owner: string): string => `outboard-${owner}`;
 
+/** What the keys of the labels that a controller puts on namespaces begin with. */
+export const labelPrefix = (owner: string, controller: string): string => `${controller}.${owner}.outboard/`;
+
 /** The environment variables that the construct gives each function and the relay. */
 export const ENV = {
   table: 'OUTBOARD_TABLE',
