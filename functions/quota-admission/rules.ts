@@ -1,3 +1,5 @@
+import { DeviceClass } from '../../shared/quota/devices.ts';
+import { ResourceClaim } from '../../shared/quota/evaluators/device-claims.ts';
 import type { Registration, Webhook } from '../../shared/admission/define.ts';
 import type { Setup } from '../../shared/controller/define.ts';
 import { can, type Permission, type Resource } from '../../shared/controller/permissions.ts';
@@ -18,6 +20,8 @@ export const PERMISSIONS = ({ settings }: Setup<QuotaSettings>): Permission[] =>
   can(['get'], Namespace),
   can(['list'], ClusterResourceQuota),
   can(['list'], { group: '', plural: 'resourcequotas' }),
+  can(['list'], DeviceClass),
+  can(['list'], ResourceClaim),
   ...countableKinds(settings).map((kind) => can(['get'], kind)),
 ];
 

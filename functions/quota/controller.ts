@@ -49,10 +49,12 @@ export default defineController({
 
     // The ledger comes first, so that admission finds every namespace that has a row counted there.
     const open = await settle(context, run);
-    await kube.commit(ClusterResourceQuota, quota, { ...quota, status: next.status });
+    const stored = await kube.commit(ClusterResourceQuota, quota, { ...quota, status: next.status });
+    // A CRD that does not know packed rows drops them.
+    const kept = { ...run, hasRows: run.hasRows && stored.status?.packedNamespaces === next.status.packedNamespaces };
     if (isWhole(memory.changes)) {
-      for (const { reason, message } of problemsOf(run)) await kube.warn(ClusterResourceQuota, quota, reason, message);
+      for (const { reason, message } of problemsOf(kept)) await kube.warn(ClusterResourceQuota, quota, reason, message);
     }
-    return resultOf(run, open, settings.requestTimeout, now());
+    return resultOf(kept, open, settings.requestTimeout, now());
   },
 });

@@ -1,3 +1,4 @@
+import { deviceClassWatches } from './devices.ts';
 import { WebhookConfiguration } from '../../shared/admission/registration.ts';
 import { isEnforced, usesMarks, withoutMarks } from '../../shared/quota/marks.ts';
 import { WEBHOOK_KEY, webhookName } from './enforcement.ts';
@@ -75,7 +76,7 @@ export function quotaWatches(setup: Setup<QuotaSettings>): (Watch | DynamicWatch
 
   const namespaces = watch(Namespace, {
     // A mark is the controller's own doing, and no reason to count.
-    keep: ({ metadata: { labels, annotations, deletionTimestamp } }) => ({ labels: withoutMarks(labels), annotations, deletionTimestamp }),
+    keep: ({ metadata: { labels, annotations } }) => ({ labels: withoutMarks(labels), annotations }),
     keys: (home, index) =>
       quotasOver(index, home).map(({ cluster, name }) => ({ cluster, name, items: [namespaceItem(home.name)] })),
   });
@@ -129,7 +130,7 @@ export function quotaWatches(setup: Setup<QuotaSettings>): (Watch | DynamicWatch
     },
   };
 
-  return [quotas, damagedStatuses, namespaces, servedKinds, countedObjects, ...enforcementWatches(setup)];
+  return [quotas, damagedStatuses, namespaces, servedKinds, countedObjects, deviceClassWatches(quotas, servedKinds), ...enforcementWatches(setup)];
 }
 
 /** The keys that stand for a whole cluster, and not for a quota. */

@@ -146,6 +146,14 @@ function controllerRules(owner: string, { name: service, common }: Installed, { 
       above: 0,
       periods: 1,
     },
+    {
+      service,
+      section: 'alerts',
+      meaning: `${service} has found something that a person must mend, such as a webhook that is not registered.`,
+      metric: metricOf(owner, service, 'Alerts', 'Maximum').with({ period: Duration.minutes(5) }),
+      above: 0,
+      periods: 1,
+    },
   ];
 }
 
@@ -160,7 +168,7 @@ function admissionRule(owner: string, service: string, fn: IFunction): Rule {
   return {
     service,
     section: 'admission-errors',
-    meaning: `${service} fails to give verdicts, so its failurePolicy decides.`,
+    meaning: `${service} cannot judge requests, so they are refused, or admitted unchecked.`,
     metric: new cloudwatch.MathExpression({ expression, usingMetrics, period: Duration.minutes(5), label: 'Errors' }),
     above: 2,
     periods: 1,

@@ -33,12 +33,13 @@ export async function provisionClusters(
       installation,
       manifests: manifests(manifestsFor(installation, name)),
       webhooks: webhooksOf(name),
+      isUsers: plan.userClusters.has(name),
       tokensFile: tokensFile(dir, name),
       signal,
       notify,
     });
     // A cluster of the stack's own goes with the stack, and a test may have left it frozen.
-    if (plan.userClusters.has(name)) cleanup.defer(() => provision.removeWebhooks());
+    if (plan.userClusters.has(name)) cleanup.defer(() => provision.withdraw());
     provisions.set(name, provision);
     return provision.start();
   });

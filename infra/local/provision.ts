@@ -1,3 +1,9 @@
+import { WebhookConfiguration } from '../../shared/admission/registration.ts';
+import { OWNER_LABEL } from '../../shared/kube/owned.ts';
+import { findNamespaceLabels } from '../operate/namespace-labels.ts';
+import { adminOf } from './admin.ts';
+import { LOOPBACK } from './loopback.ts';
+import { reachProblem, untilInForce } from './provision-webhooks.ts';
 import { isUnreachable } from '../../shared/kube/errors.ts';
 import { CustomResourceDefinition } from '../../shared/kube/kinds/custom-resource-definition.ts';
 import { objectPath } from '../../shared/kube/requests.ts';
@@ -18,8 +24,10 @@ const CHECK_EVERY = 2000;
 export interface ProvisionOptions {
   readonly installation: Installation;
   readonly manifests: readonly Manifest[];
-  /** Applied last, and removed by `stop`: it would refuse requests once nothing answers it. */
+  /** Applied last, and removed by `withdraw`: they would refuse requests once nothing answers them. */
   readonly webhooks: readonly Manifest[];
+  /** A user's API server may be where it cannot reach the webhooks, as in a container. */
+  readonly isUsers: boolean;
   /** Where to write the kubeconfig that has a context for each deployable. */
   readonly tokensFile: string;
   /** Aborts when the stack stops. */
@@ -63,15 +71,47 @@ export class Provision {
     this.#manifests = manifests;
   }
 
-  /** Call it once the signal has aborted. */
-  async removeWebhooks(): Promise<void> {
+  /** Takes the webhooks away, and the labels that they select by. Call it once the signal has aborted. */
+  async withdraw(): Promise<void> {
     await this.#upkeep;
-    const applier = new Applier(this.#access.transport, AbortSignal.timeout(10_000));
-    for (const webhook of this.#registered ? this.#options.webhooks : []) {
-      await applier.remove(webhook).catch((error: unknown) => {
-        const command = `kubectl delete ${webhook.kind.toLowerCase()} ${webhook.metadata.name}`;
-        this.#options.notify(`${messageOf(error)}. Remove the webhook yourself: ${command}`);
-      });
+    if (!this.#registered) return;
+    const { name } = this.#options.installation.settings;
+    const signal = AbortSignal.timeout(10_000);
+    try {
+      await this.#removeLocalWebhooks(signal);
+      const labels = await findNamespaceLabels(adminOf(this.#access.transport, name, signal).kube, name);
+      for (const { remove } of labels) await remove();
+    } catch (error) {
+      this.#options.notify(`${messageOf(error)}. Remove the rest yourself: outboard uninstall ${name} --context …`);
+    }
+  }
+
+  /** Those of this stack, or of an earlier one that was killed. A deployed installation of the same name keeps its own. */
+  async #removeLocalWebhooks(signal: AbortSignal): Promise<void> {
+    const { name } = this.#options.installation.settings;
+    const { kube } = adminOf(this.#access.transport, name, signal);
+    for (const each of await kube.list(WebhookConfiguration, { labels: { matchLabels: { [OWNER_LABEL]: name } } })) {
+      const isLocal = each.webhooks?.every(({ clientConfig }) => clientConfig.url?.startsWith(`https://${LOOPBACK}:`));
+      if (isLocal) await kube.delete(WebhookConfiguration, each);
+    }
+  }
+
+  async #register(): Promise<void> {
+    const { installation, webhooks, isUsers, signal, notify } = this.#options;
+    const owner = installation.settings.name;
+    if (isUsers) await this.#removeLocalWebhooks(signal);
+    for (const webhook of webhooks) {
+      const problem = isUsers ? await reachProblem(this.#applier, owner, webhook) : undefined;
+      signal.throwIfAborted();
+      if (problem) {
+        notify(
+          `cluster ${this.#access.transport.cluster} cannot reach this machine's ${LOOPBACK}, so the webhook ` +
+            `${webhook.metadata.name} is not registered there and refuses nothing: ${problem}`,
+        );
+        continue;
+      }
+      await this.#applier.apply(webhook);
+      await untilInForce(this.#applier, owner, webhook);
     }
   }
 
@@ -91,7 +131,7 @@ export class Provision {
     await this.#apply(this.#manifests);
     await this.#mintTokens();
     this.#registered = true;
-    for (const webhook of this.#options.webhooks) await this.#applier.apply(webhook);
+    await this.#register();
     this.#applied = true;
   }
 

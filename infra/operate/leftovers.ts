@@ -1,3 +1,4 @@
+import { findNamespaceLabels } from './namespace-labels.ts';
 import type { Output } from '../../shared/controller/define.ts';
 import type { Installed } from '../../shared/controller/install.ts';
 import { createTools } from '../../shared/handler/tools.ts';
@@ -22,7 +23,10 @@ export interface Site {
 /** No timeout ends a command, but a hook may calculate with `timeLeft`, and store the result. */
 const AMPLE_TIME = 86_400_000;
 
-/** In clusters, a controller's outputs are the objects that carry its mark, of the kinds that it may delete. */
+/**
+ * In clusters, a controller's outputs are the objects that carry its mark, of the kinds that it may delete, and its
+ * labels on namespaces.
+ */
 export function sitesOf(installed: Installed, target: Target, access: Access, log: Log): Site[] {
   const { name: controller, definition, setup } = installed;
   const runtime = {
@@ -43,11 +47,19 @@ export function sitesOf(installed: Installed, target: Target, access: Access, lo
       ? installed.clustersOf(on).map((cluster) => ({ cluster, kind: resource, namespace }))
       : [],
   );
-  const inClusters = [...Map.groupBy(deletable, ({ cluster }) => cluster)].map(([cluster, scopes]) => ({
+  const objects = [...Map.groupBy(deletable, ({ cluster }) => cluster)].map(([cluster, scopes]) => ({
     controller,
     cluster,
     find: () => findMarked(tools.cluster(cluster), scopes, setup.mark),
   }));
+  const labels = installed.permissions
+    .flatMap(({ ownLabelsOnly, on }) => (ownLabelsOnly ? installed.clustersOf(on) : []))
+    .map((cluster) => ({
+      controller,
+      cluster,
+      find: () => findNamespaceLabels(tools.cluster(cluster), setup.owner, controller),
+    }));
+  const inClusters = [...objects, ...labels];
   if (!definition.cleanup) return inClusters;
 
   async function findOutside(): Promise<Output[]> {

@@ -1,3 +1,4 @@
+import { type Alert, listAlerts } from '../../shared/store/alerts.ts';
 import { isPaused } from '../../shared/queue/pause.ts';
 import { type DueRow, type QueueRow, waitingSince } from '../../shared/queue/row.ts';
 import { listHolds } from '../../shared/store/holds.ts';
@@ -32,6 +33,7 @@ export interface ControllerStatus {
   readonly letters: number;
   readonly held: number;
   readonly causes: readonly Cause[];
+  readonly alerts: readonly Alert[];
 }
 
 export interface Status {
@@ -60,11 +62,12 @@ export async function readRelayStatus({ backend }: Target): Promise<RelayStatus>
 }
 
 async function readController({ backend }: Target, { name, queue }: TargetController): Promise<ControllerStatus> {
-  const [rows, paused, letters, holds] = await Promise.all([
+  const [rows, paused, letters, holds, alerts] = await Promise.all([
     Array.fromAsync(queue.rows()),
     isPaused(backend.table, name),
     countMessages(backend.sqs, queue.mailbox.deadLetterQueueUrl),
     listHolds(backend.table, name, Date.now()),
+    listAlerts(backend.table, name, Date.now()),
   ]);
   const now = Date.now();
   const inState = (state: KeyState): QueueRow[] => rows.filter((row) => stateOf(row, now) === state);
@@ -82,6 +85,7 @@ async function readController({ backend }: Target, { name, queue }: TargetContro
     letters,
     held: holds.filter(({ confirmed }) => !confirmed).length,
     causes,
+    alerts,
   };
 }
 

@@ -17,7 +17,7 @@ const CLUSTERS_AT_ONCE = 8;
 
 export function doctor(program: Command): void {
   clusterCommand(program, 'doctor')
-    .description('Check the stack and its clusters: reach, rights, CRDs and clocks.')
+    .description('Check the stack and its clusters: reach, rights, CRDs, webhooks and clocks.')
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLES)
     .action(run);
@@ -37,7 +37,7 @@ async function run(options: TargetOptions & ClusterOptions & JsonOptions): Promi
   const [ofStack, ofClusters] = await Promise.all([
     examineStack(target, installation),
     pLimit(CLUSTERS_AT_ONCE).map(Object.keys(installation.settings.clusters), (cluster) =>
-      examineCluster(installation, cluster, access).finally(() => report(`Checked ${cluster}`)),
+      examineCluster(installation, cluster, access, target.deployed?.outputs).finally(() => report(`Checked ${cluster}`)),
     ),
   ]);
   const findings = [...ofStack, ...ofClusters.flat()];

@@ -9,25 +9,29 @@ interface Options extends TargetOptions, JsonOptions {
   readonly config?: string;
   readonly context?: string;
   readonly kubeconfig?: string;
+  readonly crds?: boolean;
 }
 
 const EXAMPLES = `
-It needs no stack. With --stack it adds the admission webhooks, whose URLs are secrets.
+It needs no stack. Without --context it cannot tell whose a CRD is, and so leaves them out.
+With --stack it adds the admission webhooks, whose URLs are secrets.
 
 Examples:
   outboard manifests hub --context my-hub | kubectl --context my-hub apply -f -
+  outboard manifests east --crds | kubectl create -f -
   outboard manifests east --stack outboard-prod > east.yaml`;
 
 export function manifests(program: Command): void {
   targetCommand(program, 'manifests')
-    .description('Print what a cluster needs: CRDs, namespace, RBAC, FlowSchema and admission webhooks.')
+    .description('Print what a cluster needs: CRDs, namespace, RBAC, policies, flow control and admission webhooks.')
     .argument('[cluster]', 'its name in the settings (default: the hub)')
     .addOption(configOption())
     .option(
       '--context <context>',
-      'look at the cluster through this context, and leave out the CRDs that others put there',
+      'look at the cluster through this context, and add the CRDs that nobody else has put there',
     )
     .addOption(kubeconfigOption())
+    .option('--crds', 'print the CRDs alone, for `kubectl create`, which replaces none')
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLES)
     .action(run);
@@ -43,14 +47,22 @@ async function run(name: string | undefined, { context, ...options }: Options): 
   const installation = installationOf(options, target);
   const cluster = checkCluster(installation, name ?? installation.settings.hub);
 
-  const all = [...manifestsFor(installation, cluster), ...(await webhooksOf(installation, cluster, target))];
-  const crds = all.filter(isCrd);
-  const theirs = context ? await foreignCrds(await throughContext(cluster, context, options.kubeconfig), crds) : [];
-  for (const { metadata } of theirs) tell(`Leaving out the CRD ${metadata.name}, which someone else has installed.`);
-  if (!context && crds.length > 0)
-    tell('Applying this replaces CRDs of the same names. --context leaves out those of others.');
+  const all = manifestsFor(installation, cluster);
+  let crds = all.filter(isCrd);
+  if (context) {
+    const theirs = await foreignCrds(await throughContext(cluster, context, options.kubeconfig), crds);
+    for (const { metadata } of theirs) tell(`Leaving out the CRD ${metadata.name}, which someone else has installed.`);
+    crds = crds.filter((crd) => !theirs.includes(crd));
+  } else if (!options.crds && crds.length > 0) {
+    tell(
+      "Leaving out the CRDs, since applying one would replace someone else's of that name. " +
+        `Add --context, or run \`outboard manifests ${cluster} --crds | kubectl create -f -\`.`,
+    );
+    crds = [];
+  }
 
-  const items = all.filter((manifest) => !theirs.includes(manifest));
+  const rest = all.filter((manifest) => !isCrd(manifest));
+  const items = options.crds ? crds : [...crds, ...rest, ...(await webhooksOf(installation, cluster, target))];
   if (options.json) return printJson({ apiVersion: 'v1', kind: 'List', items });
   // kubectl reads YAML 1.1, in which a cluster called `on` or `no` needs quotes.
   print(

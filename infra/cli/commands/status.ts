@@ -16,7 +16,7 @@ const MAX_CAUSES_SHOWN = 5;
 
 export function status(program: Command): void {
   targetCommand(program, 'status')
-    .description("Show the relay's sources, and each controller's backlog, failures and dead letters.")
+    .description("Show the relay's sources, and each controller's backlog, failures, alerts and dead letters.")
     .addOption(jsonOption())
     .addHelpText('after', EXAMPLES)
     .action(run);
@@ -28,7 +28,7 @@ async function run(options: TargetOptions & JsonOptions): Promise<void> {
   const found = await readStatus(await openTarget(options));
   if (options.json) return printJson(found);
   const { name, relay, controllers } = found;
-  print([...describeRelay(name, relay), backlogs(controllers), ...failures(controllers)].join('\n\n'));
+  print([...describeRelay(name, relay), backlogs(controllers), ...failures(controllers), ...alertsOf(controllers)].join('\n\n'));
 }
 
 function describeRelay(owner: string, { state, reportedAt, queued, clusters, unsynced }: RelayStatus): string[] {
@@ -67,4 +67,9 @@ function failures(controllers: readonly ControllerStatus[]): string[] {
     ];
   });
   return rows.length > 0 ? [table(['CONTROLLER', 'KEYS', 'SUCH AS', 'ERROR'], rows)] : [];
+}
+
+function alertsOf(controllers: readonly ControllerStatus[]): string[] {
+  const rows = controllers.flatMap(({ name, alerts }) => alerts.map(({ key, message }) => [name, key, message]));
+  return rows.length > 0 ? [table(['CONTROLLER', 'KEY', 'ALERT'], rows)] : [];
 }

@@ -1,3 +1,5 @@
+import type { StackOutputs } from '../../cdk/outputs.ts';
+import { examineWebhooks } from './webhooks.ts';
 import pLimit from 'p-limit';
 import { ignoreNotFound } from '../../../shared/kube/errors.ts';
 import { apiVersionOf, type Kind, resourceName } from '../../../shared/kube/kind.ts';
@@ -13,8 +15,8 @@ import { check, compareClock, type Finding } from './finding.ts';
 const REVIEWS_AT_ONCE = 10;
 const MAX_RIGHTS_NAMED = 6;
 
-/** Checks that a cluster answers, its clock, its CRDs, and the rights of each deployable that uses it. */
-export async function examineCluster(installation: Installation, cluster: string, access: Access): Promise<Finding[]> {
+/** Checks that a cluster answers, its clock, its CRDs, the rights of each deployable that uses it, and its webhooks. */
+export async function examineCluster(installation: Installation, cluster: string, access: Access, outputs?: StackOutputs): Promise<Finding[]> {
   const where = `cluster ${cluster}`;
   const deployables = deployablesIn(installation, cluster);
   if (!deployables[0]) return [{ where, check: 'reach', ok: true, detail: 'not tried, as no controller uses it' }];
@@ -29,7 +31,7 @@ export async function examineCluster(installation: Installation, cluster: string
   const findings = [
     reach,
     await check(where, 'clock', () => compareClock(() => timeAt(transport))),
-    await check(where, 'CRDs', () => servesAll(transport, customKinds(deployables, cluster), remedy)),
+    await check(where, 'CRDs', () => servesAll(transport, customKinds(deployables, cluster), `${remedy} with --context`)),
   ];
   for (const deployable of deployables) {
     // With a deployable's own credentials the question is about oneself, which proves those credentials too.
@@ -39,7 +41,7 @@ export async function examineCluster(installation: Installation, cluster: string
       await check(where, `rights of ${deployable.name}`, () => hasRights(asker, deployable, subject, remedy)),
     );
   }
-  return findings;
+  return [...findings, ...(await examineWebhooks(installation, cluster, access, outputs))];
 }
 
 /** Anyone may ask who they are, and the answer is dated. Nothing is stored. */
@@ -83,10 +85,11 @@ async function hasRights(
   remedy: string,
 ): Promise<string> {
   const rights = new Map<string, object>();
-  for (const { cluster, verbs, resource, subresource, namespace } of grants) {
-    const what = `${resourceName(resource)}${subresource ? `/${subresource}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+  for (const { cluster, verbs, resource, subresource, namespace, name } of grants) {
+    const path = [resourceName(resource), subresource].filter(Boolean).join('/');
+    const what = [path, name, namespace && `in ${namespace}`].filter(Boolean).join(' ');
     for (const verb of cluster === transport.cluster ? verbs : []) {
-      rights.set(`${verb} ${what}`, { verb, group: resource.group, resource: resource.plural, subresource, namespace });
+      rights.set(`${verb} ${what}`, { verb, group: resource.group, resource: resource.plural, subresource, namespace, name });
     }
   }
   const path = `/apis/authorization.k8s.io/v1/${subject ? '' : 'self'}subjectaccessreviews`;

@@ -1,3 +1,4 @@
+import { listAlerts } from '../../../shared/store/alerts.ts';
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import { isPaused } from '../../../shared/queue/pause.ts';
 import type { Installation } from '../../installation.ts';
@@ -7,7 +8,7 @@ import { readRelayStatus } from '../status.ts';
 import type { Target } from '../target.ts';
 import { check, compareClock, type Finding } from './finding.ts';
 
-/** Checks the table, the queues, AWS's clock and the relay, and that the settings in hand are the stack's. */
+/** Checks the table, the queues, the alerts, AWS's clock and the relay, and that the settings in hand are the stack's. */
 export function examineStack(target: Target, installation: Installation): Promise<Finding[]> {
   const { backend, controllers } = target;
   const queues = controllers.flatMap(({ queue: { mailbox } }) => [mailbox.queueUrl, mailbox.deadLetterQueueUrl]);
@@ -22,6 +23,7 @@ export function examineStack(target: Target, installation: Installation): Promis
       await Promise.all(queues.map((url) => countMessages(backend.sqs, url)));
       return `all ${queues.length} answer`;
     }),
+    check('aws', 'alerts', () => hasNoAlerts(target)),
     check('aws', 'clock', () => compareClock(() => timeAtSqs(target, queues[0]))),
     check('relay', 'sources', () => relayIsWell(target)),
   ]);
@@ -34,6 +36,13 @@ function sameControllers(target: Target, { controllers }: Installation): string 
   throw new Error(
     `they name ${configured.join(', ')}, and the stack runs ${running.join(', ')}; deploy, or give --config`,
   );
+}
+
+async function hasNoAlerts({ backend, controllers }: Target): Promise<string> {
+  const alerts = await Promise.all(controllers.map(({ name }) => listAlerts(backend.table, name, Date.now())));
+  const [first, ...rest] = alerts.flat();
+  if (!first) return 'none';
+  throw new Error(first.message + (rest.length > 0 ? `; \`outboard status\` has ${rest.length} more` : ''));
 }
 
 async function timeAtSqs({ backend }: Target, QueueUrl: string | undefined): Promise<string | undefined> {
