@@ -1,14 +1,14 @@
-import { isEnforced, usesMarks } from '../../shared/quota/marks.ts';
-import { reportEnforcement, WEBHOOK_KEY } from './enforcement.ts';
-import { MARKS_KEY, markNamespaces } from './mark.ts';
 import { defineController } from '../../shared/controller/define.ts';
 import { can, LABEL_NAMESPACES } from '../../shared/controller/permissions.ts';
 import { budgetOf } from '../../shared/quota/budget.ts';
 import { isWhole } from '../../shared/quota/items.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
+import { isEnforced, usesMarks } from '../../shared/quota/marks.ts';
 import { QuotaSettings } from '../../shared/quota/settings.ts';
 import { Counter } from './count.ts';
+import { reportEnforcement, WEBHOOK_KEY } from './enforcement.ts';
 import { listNamespaces } from './lists.ts';
+import { MARKS_KEY, markNamespaces } from './mark.ts';
 import { readAccount, recall } from './memory.ts';
 import { inTurns, knowsNamespaces, leftoverOf, planCount } from './plan.ts';
 import { problemsOf, type Run, resultOf } from './run.ts';

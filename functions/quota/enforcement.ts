@@ -9,9 +9,9 @@ import {
 import type { Context, Result, Setup } from '../../shared/controller/define.ts';
 import { metadataOf } from '../../shared/kube/kind.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
+import { ADMISSION_NAME, registrationOf } from '../../shared/quota/registration.ts';
 import type { QuotaSettings } from '../../shared/quota/settings.ts';
 import { RENEW_ALERT_EVERY } from '../../shared/store/alerts.ts';
-import { ADMISSION_NAME, registrationOf } from '../quota-admission/rules.ts';
 
 /** The name of a cluster's key for `reportEnforcement`. No quota can have it. */
 export const WEBHOOK_KEY = '@webhook';

@@ -1,8 +1,4 @@
-import { deviceClassWatches } from './devices.ts';
 import { WebhookConfiguration } from '../../shared/admission/registration.ts';
-import { isEnforced, usesMarks, withoutMarks } from '../../shared/quota/marks.ts';
-import { WEBHOOK_KEY, webhookName } from './enforcement.ts';
-import { MARKS_KEY } from './mark.ts';
 import type { Setup } from '../../shared/controller/define.ts';
 import type { Key, Work } from '../../shared/controller/key.ts';
 import { can } from '../../shared/controller/permissions.ts';
@@ -21,12 +17,16 @@ import { tamperMark } from '../../shared/kube/managers.ts';
 import { budgetOf } from '../../shared/quota/budget.ts';
 import { cellItem, deletionItem, namespaceItem } from '../../shared/quota/items.ts';
 import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
+import { isEnforced, usesMarks, withoutMarks } from '../../shared/quota/marks.ts';
 import { covers, type NamespaceSelector } from '../../shared/quota/namespaces.ts';
 import { kindToCount, measure, splitResource, wellKnownKind } from '../../shared/quota/resources.ts';
 import { countableResources, hasAdmission, type QuotaSettings } from '../../shared/quota/settings.ts';
 import { formatUsage } from '../../shared/quota/usage.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 import { discovery } from '../../shared/sources/discovery.ts';
+import { deviceClassWatches } from './devices.ts';
+import { WEBHOOK_KEY, webhookName } from './enforcement.ts';
+import { MARKS_KEY } from './mark.ts';
 import { isIntact } from './status.ts';
 
 interface QuotaSummary {
@@ -130,7 +130,15 @@ export function quotaWatches(setup: Setup<QuotaSettings>): (Watch | DynamicWatch
     },
   };
 
-  return [quotas, damagedStatuses, namespaces, servedKinds, countedObjects, deviceClassWatches(quotas, servedKinds), ...enforcementWatches(setup)];
+  return [
+    quotas,
+    damagedStatuses,
+    namespaces,
+    servedKinds,
+    countedObjects,
+    deviceClassWatches(quotas, servedKinds),
+    ...enforcementWatches(setup),
+  ];
 }
 
 /** The keys that stand for a whole cluster, and not for a quota. */

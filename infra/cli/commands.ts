@@ -12,6 +12,7 @@ import { init } from './commands/init.ts';
 import { manifests } from './commands/manifests.ts';
 import { pause, resume } from './commands/pause.ts';
 import { status } from './commands/status.ts';
+import { uninstall } from './commands/uninstall.ts';
 
 /**
  * Each adds one command to the program, in the order of `--help`. A command fails by throwing: a `SettingsError`
@@ -31,5 +32,6 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   manifests,
   doctor,
   cleanup,
+  uninstall,
   exec,
 ];

@@ -1,11 +1,7 @@
 import { WebhookConfiguration } from '../../shared/admission/registration.ts';
-import { OWNER_LABEL } from '../../shared/kube/owned.ts';
-import { findNamespaceLabels } from '../operate/namespace-labels.ts';
-import { adminOf } from './admin.ts';
-import { LOOPBACK } from './loopback.ts';
-import { reachProblem, untilInForce } from './provision-webhooks.ts';
 import { isUnreachable } from '../../shared/kube/errors.ts';
 import { CustomResourceDefinition } from '../../shared/kube/kinds/custom-resource-definition.ts';
+import { OWNER_LABEL } from '../../shared/kube/owned.ts';
 import { objectPath } from '../../shared/kube/requests.ts';
 import { systemClock } from '../../shared/runtime/clock.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
@@ -14,8 +10,12 @@ import type { Installation } from '../installation.ts';
 import { isCrd, isGenerated } from '../manifests/crd.ts';
 import type { Manifest } from '../manifests/manifest.ts';
 import { identitiesIn } from '../manifests/manifests.ts';
+import { findNamespaceLabels } from '../operate/namespace-labels.ts';
+import { adminOf } from './admin.ts';
 import { Applier } from './apply.ts';
 import { type KubeContext, writeKubeconfig } from './kubeconfig.ts';
+import { LOOPBACK } from './loopback.ts';
+import { reachProblem, untilInForce } from './provision-webhooks.ts';
 import type { AdminAccess } from './user-context.ts';
 
 const TOKEN_SECONDS = 24 * 3600;

@@ -1,11 +1,11 @@
 import { configurationName, entriesOf, WebhookConfiguration } from '../../shared/admission/registration.ts';
-import { flowControlOf } from './flow-control.ts';
-import { labelPolicyOf } from './label-policy.ts';
 import { apiVersionOf, type Kind, resourceName } from '../../shared/kube/kind.ts';
 import { ownNamespace } from '../../shared/runtime/names.ts';
 import { clustersOf, type Deployable, deployablesOf } from '../deployables.ts';
 import type { Installation, LoadedController } from '../installation.ts';
 import { crdOf } from './crd.ts';
+import { flowControlOf } from './flow-control.ts';
+import { labelPolicyOf } from './label-policy.ts';
 import { type Manifest, marked } from './manifest.ts';
 import { rbacOf } from './rbac.ts';
 

@@ -1,4 +1,3 @@
-import { findNamespaceLabels } from './namespace-labels.ts';
 import type { Output } from '../../shared/controller/define.ts';
 import type { Installed } from '../../shared/controller/install.ts';
 import { createTools } from '../../shared/handler/tools.ts';
@@ -10,6 +9,7 @@ import type { Log } from '../../shared/runtime/log.ts';
 import { createSecretReader } from '../../shared/settings/secret.ts';
 import { gateEnvironment } from '../local/aws/service.ts';
 import type { Access } from './access.ts';
+import { findNamespaceLabels } from './namespace-labels.ts';
 import type { Target } from './target.ts';
 
 /** Somewhere that one controller writes. */

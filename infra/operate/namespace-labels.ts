@@ -1,11 +1,12 @@
 import type { Output } from '../../shared/controller/define.ts';
-import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import type { Kube } from '../../shared/kube/client.ts';
+import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import { labelPrefix } from '../../shared/runtime/names.ts';
 
 /** The labels that one controller has put on namespaces, or that any of the installation's has. */
 export async function findNamespaceLabels(kube: Kube, owner: string, controller?: string): Promise<Output[]> {
-  const isOurs = (key: string): boolean => key.startsWith(labelPrefix(owner, controller ?? (key.split('.')[0] as string)));
+  const isOurs = (key: string): boolean =>
+    key.startsWith(labelPrefix(owner, controller ?? (key.split('.')[0] as string)));
 
   async function remove(name: string): Promise<void> {
     // Someone may have been asked since it was listed.

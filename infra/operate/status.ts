@@ -1,6 +1,6 @@
-import { type Alert, listAlerts } from '../../shared/store/alerts.ts';
 import { isPaused } from '../../shared/queue/pause.ts';
 import { type DueRow, type QueueRow, waitingSince } from '../../shared/queue/row.ts';
+import { type Alert, listAlerts } from '../../shared/store/alerts.ts';
 import { listHolds } from '../../shared/store/holds.ts';
 import { REPORT_EVERY, type RelayReport, readReport } from '../../shared/store/relay-report.ts';
 import { countMessages } from './dead-letter-queue.ts';

@@ -5,6 +5,7 @@ import { ignoreNotFound } from '../../shared/kube/errors.ts';
 import { describeObject, type Kind, metadataOf } from '../../shared/kube/kind.ts';
 import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import { CONTROLLER_LABEL, OWNER_LABEL } from '../../shared/kube/owned.ts';
+import { ownNamespace } from '../../shared/runtime/names.ts';
 import { findNamespaceLabels } from './namespace-labels.ts';
 
 const kindOf = (group: string, kind: string, plural: string, namespaced = false): Kind =>
@@ -41,6 +42,7 @@ export async function findInstalled(kube: Kube, owner: string): Promise<Output[]
     const found = (await kube.list(kind, { labels }).catch(ignoreNotFound)) ?? [];
     return found
       .filter(({ metadata }) => !metadata.deletionTimestamp)
+      .filter(({ metadata }) => kind !== Namespace || metadata.name === ownNamespace(owner))
       .map(({ metadata }) => ({
         description: describeObject(kind, metadata),
         async remove() {

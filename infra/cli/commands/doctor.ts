@@ -37,7 +37,9 @@ async function run(options: TargetOptions & ClusterOptions & JsonOptions): Promi
   const [ofStack, ofClusters] = await Promise.all([
     examineStack(target, installation),
     pLimit(CLUSTERS_AT_ONCE).map(Object.keys(installation.settings.clusters), (cluster) =>
-      examineCluster(installation, cluster, access, target.deployed?.outputs).finally(() => report(`Checked ${cluster}`)),
+      examineCluster(installation, cluster, access, target.deployed?.outputs).finally(() =>
+        report(`Checked ${cluster}`),
+      ),
     ),
   ]);
   const findings = [...ofStack, ...ofClusters.flat()];

@@ -28,7 +28,11 @@ async function run(options: TargetOptions & JsonOptions): Promise<void> {
   const found = await readStatus(await openTarget(options));
   if (options.json) return printJson(found);
   const { name, relay, controllers } = found;
-  print([...describeRelay(name, relay), backlogs(controllers), ...failures(controllers), ...alertsOf(controllers)].join('\n\n'));
+  print(
+    [...describeRelay(name, relay), backlogs(controllers), ...failures(controllers), ...alertsOf(controllers)].join(
+      '\n\n',
+    ),
+  );
 }
 
 function describeRelay(owner: string, { state, reportedAt, queued, clusters, unsynced }: RelayStatus): string[] {

@@ -1,22 +1,27 @@
-import type { StackOutputs } from '../../cdk/outputs.ts';
-import { examineWebhooks } from './webhooks.ts';
 import pLimit from 'p-limit';
 import { ignoreNotFound } from '../../../shared/kube/errors.ts';
 import { apiVersionOf, type Kind, resourceName } from '../../../shared/kube/kind.ts';
 import type { Transport } from '../../../shared/kube/transport.ts';
 import { ownNamespace } from '../../../shared/runtime/names.ts';
+import type { StackOutputs } from '../../cdk/outputs.ts';
 import { type Deployable, groupOf } from '../../deployables.ts';
 import type { Installation } from '../../installation.ts';
 import { customKinds, deployablesIn } from '../../manifests/manifests.ts';
 import type { Access } from '../access.ts';
 import { counted } from '../format.ts';
 import { check, compareClock, type Finding } from './finding.ts';
+import { examineWebhooks } from './webhooks.ts';
 
 const REVIEWS_AT_ONCE = 10;
 const MAX_RIGHTS_NAMED = 6;
 
 /** Checks that a cluster answers, its clock, its CRDs, the rights of each deployable that uses it, and its webhooks. */
-export async function examineCluster(installation: Installation, cluster: string, access: Access, outputs?: StackOutputs): Promise<Finding[]> {
+export async function examineCluster(
+  installation: Installation,
+  cluster: string,
+  access: Access,
+  outputs?: StackOutputs,
+): Promise<Finding[]> {
   const where = `cluster ${cluster}`;
   const deployables = deployablesIn(installation, cluster);
   if (!deployables[0]) return [{ where, check: 'reach', ok: true, detail: 'not tried, as no controller uses it' }];
@@ -31,7 +36,9 @@ export async function examineCluster(installation: Installation, cluster: string
   const findings = [
     reach,
     await check(where, 'clock', () => compareClock(() => timeAt(transport))),
-    await check(where, 'CRDs', () => servesAll(transport, customKinds(deployables, cluster), `${remedy} with --context`)),
+    await check(where, 'CRDs', () =>
+      servesAll(transport, customKinds(deployables, cluster), `${remedy} with --context`),
+    ),
   ];
   for (const deployable of deployables) {
     // With a deployable's own credentials the question is about oneself, which proves those credentials too.
@@ -89,7 +96,14 @@ async function hasRights(
     const path = [resourceName(resource), subresource].filter(Boolean).join('/');
     const what = [path, name, namespace && `in ${namespace}`].filter(Boolean).join(' ');
     for (const verb of cluster === transport.cluster ? verbs : []) {
-      rights.set(`${verb} ${what}`, { verb, group: resource.group, resource: resource.plural, subresource, namespace, name });
+      rights.set(`${verb} ${what}`, {
+        verb,
+        group: resource.group,
+        resource: resource.plural,
+        subresource,
+        namespace,
+        name,
+      });
     }
   }
   const path = `/apis/authorization.k8s.io/v1/${subject ? '' : 'self'}subjectaccessreviews`;

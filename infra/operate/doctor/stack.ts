@@ -1,6 +1,6 @@
-import { listAlerts } from '../../../shared/store/alerts.ts';
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import { isPaused } from '../../../shared/queue/pause.ts';
+import { listAlerts } from '../../../shared/store/alerts.ts';
 import type { Installation } from '../../installation.ts';
 import { countMessages } from '../dead-letter-queue.ts';
 import { counted, relative } from '../format.ts';

@@ -54,5 +54,7 @@ async function hasNoOthers(transport: Transport, owner: string, wanted: readonly
   const left = pages.flatMap(({ items }) => items.map(({ metadata }) => metadata.name));
   const names = left.filter((name) => !wanted.includes(name)).join(' ');
   if (!names) return 'none';
-  throw new Error(`the settings have no function for ${names}; run \`kubectl delete ${WebhookConfiguration.plural} ${names}\``);
+  throw new Error(
+    `the settings have no function for ${names}; run \`kubectl delete ${WebhookConfiguration.plural} ${names}\``,
+  );
 }

@@ -1,0 +1,62 @@
+import https from 'node:https';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import type { Installation, LoadedController } from '../../../infra/installation.ts';
+import { Applier } from '../../../infra/local/apply.ts';
+import { loopbackCertificate } from '../../../infra/local/certificate.ts';
+import { listen } from '../../../infra/local/loopback.ts';
+import { untilInForce } from '../../../infra/local/provision-webhooks.ts';
+import type { Manifest } from '../../../infra/manifests/manifest.ts';
+import { webhookConfiguration } from '../../../infra/manifests/manifests.ts';
+import { useResource } from '../../../infra/testing/resource.ts';
+import type { AdmissionRequest } from '../../../shared/admission/define.ts';
+import { answer } from '../../../shared/admission/review.ts';
+import type { TestCluster } from '../../support/cluster.ts';
+
+export interface Endpoint {
+  readonly url: string;
+  readonly caBundle: string;
+  /** The `timeout` of each call so far. */
+  readonly calls: string[];
+}
+
+/** Stands where the function would. Under `/admits` and `/refuses` it does that, and anywhere else it fails. */
+export function useEndpoint(): Endpoint {
+  return useResource(async (_, cleanup) => {
+    const certificate = await loopbackCertificate();
+    const calls: string[] = [];
+    const { url, stop } = await listen(
+      https.createServer(certificate, async (http, response) => {
+        const { request } = (await json(http)) as { request: AdmissionRequest };
+        const [, mode, timeout = ''] = /^\/(\w+)\/.*timeout=(.*)/.exec(http.url ?? '') ?? [];
+        calls.push(timeout);
+        if (mode !== 'admits' && mode !== 'refuses') return void response.writeHead(502).end();
+        const verdict = mode === 'admits' ? { allowed: true as const } : { allowed: false, code: 403, message: 'no' };
+        response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answer(request, verdict)));
+      }),
+    );
+    cleanup.defer(stop);
+    return { url, caBundle: btoa(certificate.cert), calls };
+  });
+}
+
+export const configurationOf = (installation: Installation, { url, caBundle }: Endpoint, mode: string): Manifest =>
+  webhookConfiguration(installation, installation.controllers[0] as LoadedController, 'hub', {
+    url: `${url}/${mode}`,
+    caBundle,
+  });
+
+/** Puts a configuration in force, and returns the way to end that, after which the next test cannot meet it. */
+export async function register(cluster: TestCluster, configuration: Manifest): Promise<() => Promise<void>> {
+  const applier = new Applier(cluster.transport);
+  await applier.apply(configuration);
+  await untilInForce(applier, 'test', configuration);
+  return async () => {
+    await applier.remove(configuration);
+    await untilInForce(applier, 'test', configuration);
+  };
+}
+
+export async function registerForTest(cluster: TestCluster, configuration: Manifest): Promise<void> {
+  onTestFinished(await register(cluster, configuration));
+}
