@@ -2,22 +2,28 @@ import { backoff } from '../../shared/runtime/clock.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import type { Runtime } from '../../shared/runtime/runtime.ts';
 import type { Settings } from '../../shared/settings/settings.ts';
-import type { ObjectId, Observer, Source } from '../../shared/sources/source.ts';
+import type { ObjectId, Observer, Position, Source } from '../../shared/sources/source.ts';
 
 export interface SourceStatus {
   readonly cluster: string;
   readonly name: string;
   readonly state: 'syncing' | 'synced' | 'lost';
   readonly error?: string;
+  /** A source that has synced is being listed again, to make sure of it. */
+  readonly checking?: true;
+  /** Of an open watch of a Kubernetes kind. */
+  readonly position?: Position;
 }
 
-/** An observer that hears `synced` and `lost` only when they are news. */
+/** An observer that hears `synced` and `lost` only when they are news, or end a listing. */
 export interface Subscriber extends Observer<unknown> {
   /** How often it wants a cluster that is not watched to be listed, in milliseconds. */
   readonly resync: number;
 }
 
 const RESTART = { first: 1000, cap: 30_000 };
+
+const idOf = (source: Source, cluster: string): string => `${cluster} ${source.name}`;
 
 /** The running sources. One run serves every watch of that source in that cluster. */
 export class Feeds {
@@ -34,7 +40,7 @@ export class Feeds {
 
   /** Returns the function that unsubscribes. A source stops with its last subscriber. */
   subscribe(source: Source, cluster: string, subscriber: Subscriber): () => void {
-    const id = `${cluster} ${source.name}`;
+    const id = idOf(source, cluster);
     const polled = !source.external && this.#settings.clusters[cluster]?.watch === 'push';
     const feed = this.#feeds.get(id) ?? new Feed({ source, cluster, polled }, this.#runtime, this.#signal);
     this.#feeds.set(id, feed);
@@ -47,6 +53,11 @@ export class Feeds {
       feed.stop();
       this.#feeds.delete(id);
     };
+  }
+
+  /** Has a source listed again, so that its subscribers learn of whatever it has failed to tell them. */
+  check(source: Source, cluster: string): void {
+    this.#feeds.get(idOf(source, cluster))?.check();
   }
 
   statuses(): SourceStatus[] {
@@ -76,22 +87,33 @@ class Feed {
   }
 
   restart(): void {
-    this.stop();
-    this.#run = new AbortController();
     this.#enter('syncing');
-    void this.#follow(AbortSignal.any([this.#run.signal, this.#relayStopped]));
+    this.#runAnew(false);
+  }
+
+  /** One that is being listed, or is lost, will have a new listing anyway. */
+  check(): void {
+    if (this.status.state !== 'synced' || this.status.checking) return;
+    this.#startChecking();
+    this.#runAnew(true);
   }
 
   stop(): void {
     this.#run.abort();
   }
 
-  async #follow(signal: AbortSignal): Promise<void> {
+  #runAnew(isCheck: boolean): void {
+    this.stop();
+    this.#run = new AbortController();
+    void this.#follow(AbortSignal.any([this.#run.signal, this.#relayStopped]), isCheck);
+  }
+
+  async #follow(signal: AbortSignal, isCheck: boolean): Promise<void> {
     const { source, cluster, polled } = this.#target;
     const { clusters, secret, clock } = this.#runtime;
     // Subscribers that arrive together share the first listing.
     await Promise.resolve();
-    const observer = this.#observer(signal);
+    const observer = this.#observer(signal, isCheck);
     const pollEvery = polled ? Math.min(...[...this.subscribers].map(({ resync }) => resync)) : undefined;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
@@ -104,25 +126,43 @@ class Feed {
     }
   }
 
-  #observer(signal: AbortSignal): Observer<unknown> {
+  /** In a run that is a check, the first listing is routine. */
+  #observer(signal: AbortSignal, isCheck: boolean): Observer<unknown> {
+    let startsCheck = isCheck;
+    let isListing = false;
     // A run that has been replaced may still have a page in hand.
     const tell = (news: (subscriber: Subscriber) => void): void => {
       for (const subscriber of this.subscribers) if (!signal.aborted) news(subscriber);
     };
     return {
-      listing: () => {
-        if (!signal.aborted && this.status.state === 'synced') this.#enter('syncing');
-        tell((subscriber) => subscriber.listing());
+      listing: (options) => {
+        if (signal.aborted) return;
+        const wasSynced = this.status.state === 'synced';
+        const routine = wasSynced && (startsCheck || options?.routine === true);
+        startsCheck = false;
+        isListing = true;
+        if (routine) this.#startChecking();
+        else if (wasSynced) this.#enter('syncing');
+        tell((subscriber) => subscriber.listing({ routine }));
       },
       put: (id: ObjectId, object: unknown) => tell((subscriber) => subscriber.put(id, object)),
       remove: (id: ObjectId) => tell((subscriber) => subscriber.remove(id)),
       synced: () => {
-        if (!signal.aborted && this.#enter('synced')) tell((subscriber) => subscriber.synced());
+        if (!signal.aborted && (this.#enter('synced') || isListing)) tell((subscriber) => subscriber.synced());
+        isListing = false;
+      },
+      reached: ({ kind: { group, version, kind, plural, namespaced }, ...rest }) => {
+        const position = { kind: { group, version, kind, plural, namespaced }, ...rest };
+        if (!signal.aborted) this.status = { ...this.status, position };
       },
       lost: (error: unknown) => {
         if (!signal.aborted && this.#enter('lost', messageOf(error))) tell((subscriber) => subscriber.lost(error));
       },
     };
+  }
+
+  #startChecking(): void {
+    this.status = { ...this.status, checking: true, position: undefined };
   }
 
   /** Returns whether the state changed. */

@@ -14,6 +14,7 @@ export class Lane {
   /** What the last sweep found, or `undefined` if it failed. */
   backlog: Backlog | undefined;
   readonly #scope: Scope;
+  readonly #feeds: Feeds;
   readonly #outbox: Outbox;
   readonly #watcher: Watcher;
   readonly #resync: Resync;
@@ -21,6 +22,7 @@ export class Lane {
   constructor(scope: Scope, feeds: Feeds) {
     this.name = scope.installed.name;
     this.#scope = scope;
+    this.#feeds = feeds;
     this.#outbox = new Outbox(scope);
     this.#watcher = new Watcher(scope, feeds, {
       changed: (work) => this.#add(work),
@@ -41,7 +43,9 @@ export class Lane {
     await this.#outbox.flushed();
   }
 
+  /** Runs every key that the relay knows of, and lists the sources again for any that it does not. */
   resyncAll(): void {
+    for (const { watch, cluster } of this.#watcher.mirrors()) this.#feeds.check(watch.source, cluster);
     this.#resync.request(this.#scope.installed.setup.hub);
   }
 

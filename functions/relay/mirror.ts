@@ -30,6 +30,8 @@ export class Mirror implements Subscriber {
   #all: readonly Entry<unknown>[] | undefined;
   /** During a listing, the entries that it has yet to mention. */
   #unseen: Set<Entry<unknown>> | undefined;
+  /** Whether the listing under way has no gap to make good. */
+  #routine = false;
 
   constructor(watch: Watch, cluster: string, scope: Scope, events: MirrorEvents) {
     this.watch = watch;
@@ -60,7 +62,8 @@ export class Mirror implements Subscriber {
     return this.#all;
   }
 
-  listing(): void {
+  listing(options?: { readonly routine: boolean }): void {
+    this.#routine = options?.routine ?? false;
     this.#unseen = new Set(this.entries());
   }
 
@@ -84,10 +87,12 @@ export class Mirror implements Subscriber {
     for (const gone of this.#unseen ?? []) this.remove(gone);
     this.#unseen = undefined;
     this.#events.updated(this);
-    this.#events.gap(this);
+    if (!this.#routine) this.#events.gap(this);
+    this.#routine = false;
   }
 
   lost(): void {
+    this.#routine = false;
     this.#events.gap(this);
   }
 
@@ -118,8 +123,8 @@ export class Mirror implements Subscriber {
 
     this.#count('changed');
     if (old) this.#events.touched(this, old, deleted);
-    // A listing ends in a resync, which covers every entry there is then. Only old ones would escape it.
-    if (this.#unseen) return;
+    // A listing after a gap ends in a resync, which covers every entry there is then. Only old ones would escape it.
+    if (this.#unseen && !this.#routine) return;
     if (entry) this.#events.touched(this, entry, false);
     this.#events.updated(this);
   }

@@ -5,7 +5,7 @@ import { listen } from '../../infra/local/loopback.ts';
 import { Namespace } from '../kube/kinds/namespace.ts';
 import { createTransport } from '../kube/transport.ts';
 import { systemClock } from '../runtime/clock.ts';
-import { listWatch, WATCH_SILENCE } from './list-watch.ts';
+import { listWatch, PROBE_EVERY, WATCH_SILENCE } from './list-watch.ts';
 
 // A real API server cannot be made to misbehave on cue, so these faults come from a script.
 
@@ -24,11 +24,12 @@ const refuse =
 const silent = (response) => response.flushHeaders();
 const drop = (response) => response.write('{', () => response.destroy());
 
-/** Follows a server that answers each request with the next step. A minute's silence passes in a second. */
-async function follow(steps, context = {}) {
+/** Follows a server that answers each request with the next step. A minute's silence passes in a moment. */
+async function follow(steps, { probes, now = Date.now, ...context } = {}) {
   const seen = { requests: [], told: [], pauses: [], open: 0 };
   const server = createServer((request, response) => {
     const query = new URL(request.url, 'http://127.0.0.1').searchParams;
+    if (query.get('limit') === '1') return probes.shift()(response);
     seen.requests.push(
       query.has('watch') ? `watch ${query.get('resourceVersion')}` : `list ${query.get('continue') ?? ''}`.trim(),
     );
@@ -38,15 +39,18 @@ async function follow(steps, context = {}) {
   });
   const listening = await listen(server);
   const real = createTransport('test', async () => ({ server: listening.url, tls: {} }));
-  const transport = { ...real, open: (request) => real.open({ ...request, bodySilence: request.bodySilence / 25 }) };
-  const clock = { ...systemClock, random: () => 0, sleep: (ms) => sleep(1, seen.pauses.push(ms)) };
+  const transport = { ...real, open: (request) => real.open({ ...request, bodySilence: request.bodySilence / 150 }) };
+  const untilProbe = (signal) => systemClock.sleep(probes?.length ? 20 : PROBE_EVERY, signal);
+  const pause = (ms, signal) => (ms === PROBE_EVERY ? untilProbe(signal) : sleep(1, seen.pauses.push(ms)));
+  const clock = { now, random: () => 0, sleep: pause };
   const stop = new AbortController();
   const observer = {
-    listing: () => seen.told.push('listing'),
+    listing: ({ routine }) => seen.told.push(routine ? 'checking' : 'listing'),
     put: ({ name }) => seen.told.push(`put ${name}`),
     remove: ({ name }) => seen.told.push(`remove ${name}`),
     synced: () => seen.told.at(-1) === 'synced' || seen.told.push('synced'),
     lost: () => seen.told.push('lost'),
+    reached: (position) => Object.assign(seen, { position }),
   };
   const running = listWatch(Namespace).run(observer, { transport, clock, signal: stop.signal, ...context });
   onTestFinished(async () => {
@@ -54,35 +58,79 @@ async function follow(steps, context = {}) {
     await running;
     await listening.stop();
   });
-  await vi.waitFor(() => expect(steps).toEqual([]), 30_000);
+  await vi.waitFor(() => expect(steps).toEqual([]), { timeout: 30_000, interval: 5 });
   return seen;
 }
 
-test('a silent watch is given up, and what it missed is seen', async () => {
-  const seen = await follow([list('1', []), silent, stream(event('ADDED', object('missed', '2'))), silent]);
-  expect(seen.requests).toEqual(['list', 'watch 1', 'watch 1', 'watch 2']);
+test('a silent watch is given up, and what it missed is listed', async () => {
+  const seen = await follow([list('1', []), silent, list('2', [object('missed', '2')]), silent]);
+  expect(seen.requests).toEqual(['list', 'watch 1', 'list', 'watch 2']);
   expect(seen.told).toContain('put missed');
 });
 
 test('a watch that stays healthy for minutes is not cut', async () => {
   const healthy = async (response) => {
-    for (let i = 1; i <= 40; i++)
-      await sleep(WATCH_SILENCE / 600, response.write(event('BOOKMARK', object('', `${i}`))));
+    for (let i = 1; i <= 30; i++)
+      await sleep(WATCH_SILENCE / 3000, response.write(event('BOOKMARK', object('', `${i}`))));
+    response.end(event('ADDED', object('last', '31')));
+  };
+  expect((await follow([list('0', []), healthy, silent])).told).toContain('put last');
+});
+
+test('a position has the version of the last event, and the number of objects', async () => {
+  const events = [
+    ['ADDED', 'b'],
+    ['ADDED', 'c'],
+    ['MODIFIED', 'c'],
+    ['DELETED', 'a'],
+    ['BOOKMARK', ''],
+  ];
+  const lines = events.map(([type, name], i) => event(type, object(name, `${901 + i}`)));
+  const seen = await follow([list('900', [object('a', '12')]), stream(...lines), silent]);
+  expect(seen.position).toMatchObject({ resourceVersion: '905', objects: 2 });
+});
+
+test.for([
+  ['ends early', stream(event('BOOKMARK', object('', '950'))), []],
+  ['drops', drop, []],
+  ['is too old', stream(event('ERROR', { code: 410, reason: 'Expired' })), []],
+  ['is too new', stream(event('ERROR', { code: 504, message: 'Too large resource version' })), ['lost']],
+  ['sends a line that is no event', stream('<html>\n'), ['lost']],
+  ['cannot be opened', refuse(503), ['lost']],
+])('a watch that %s is not resumed, and leaves a gap', async ([, fault, told]) => {
+  const seen = await follow([list('900', []), fault, list('40', []), silent]);
+  expect(seen.requests).toEqual(['list', 'watch 900', 'list', 'watch 40']);
+  expect(seen.told).toEqual(['listing', 'synced', ...told, 'listing', 'synced']);
+});
+
+test('a watch that runs its full time is followed by a routine listing', async () => {
+  let time = 0;
+  const full = async (response) => {
+    response.write(event('BOOKMARK', object('', '2')));
+    await vi.waitFor(() => expect(seenAt).toHaveBeenCalled(), { interval: 5 });
+    time += 300_000;
     response.end();
   };
-  const seen = await follow([list('0', []), healthy, silent]);
-  expect(seen.requests).toEqual(['list', 'watch 0', 'watch 40']);
+  const seenAt = vi.fn(() => time);
+  const seen = await follow([list('1', []), full, list('2', []), drop, list('3', []), silent], { now: seenAt });
+  expect(seen.told).toEqual(['listing', 'synced', 'checking', 'synced', 'listing', 'synced']);
 });
 
-test("a watch starts from the list's version, then the bookmark's, and a 410 means a new list", async () => {
-  const bookmark = stream(event('BOOKMARK', object('', '950')));
-  const gone = stream(event('ERROR', { code: 410, reason: 'Expired' }));
-  const seen = await follow([list('900', [object('a', '12')]), bookmark, gone, list('990', []), silent]);
-  expect(seen.requests).toEqual(['list', 'watch 900', 'watch 950', 'list', 'watch 990']);
-  expect(seen.told).toEqual(['listing', 'put a', 'synced', 'listing', 'synced']);
+test.for([
+  ['has gone back in time', list('899', [])],
+  ['is out of reach', refuse(503)],
+])('an open watch is given up once a probe finds that the cluster %s', async ([, fault]) => {
+  const probes = [list('900', []), refuse(429), list('1000', []), fault];
+  const seen = await follow([list('900', []), silent, list('899', []), silent], { probes });
+  expect([probes, seen.told]).toEqual([[], ['listing', 'synced', 'lost', 'listing', 'synced']]);
 });
 
-test('text that arrives a byte at a time is intact, and half an event is not resumed from', async () => {
+test('while watches are refused there is no list, and then there is one', async () => {
+  const seen = await follow([list('1', []), refuse(403), refuse(403), silent, list('7', []), silent]);
+  expect(seen.requests).toEqual(['list', 'watch 1', 'watch 1', 'watch 1', 'list', 'watch 7']);
+});
+
+test('text that arrives a byte at a time is intact, and half an event is not told', async () => {
   const trickle = async (response) => {
     for (const byte of Buffer.from(event('ADDED', object('café 日本', '2'))))
       await sleep(1, response.write(Buffer.of(byte)));
@@ -90,22 +138,13 @@ test('text that arrives a byte at a time is intact, and half an event is not res
   };
   const seen = await follow([list('1', []), trickle, silent]);
   expect(seen.told.filter((line) => line.startsWith('put'))).toEqual(['put café 日本']);
-  expect(seen.requests.at(-1)).toBe('watch 2');
 });
 
 test('drops back off, a 429 on the list is waited out, and one watch is left', async () => {
-  const steps = [
-    list('1', []),
-    drop,
-    drop,
-    drop,
-    refuse(410),
-    refuse(429, { 'retry-after': '7' }),
-    list('5', []),
-    silent,
-  ];
-  const seen = await follow(steps);
-  expect(seen.pauses).toEqual([400, 800, 1600, 7000]);
+  const dropped = [list('1', []), drop];
+  const throttled = refuse(429, { 'retry-after': '7' });
+  const seen = await follow([...dropped, ...dropped, ...dropped, throttled, list('5', []), silent]);
+  expect(seen.pauses).toEqual([400, 800, 7000]);
   expect(seen.requests.slice(-3)).toEqual(['list', 'list', 'watch 5']);
   expect(seen.open).toBe(1);
 });
@@ -119,16 +158,6 @@ test('a list whose continue token expires starts over, and is not called complet
   ]);
   expect(seen.requests).toEqual(['list', 'list more', 'list', 'watch 2']);
   expect(seen.told).toEqual(['listing', 'put a', 'listing', 'put b', 'synced']);
-});
-
-test.for([
-  ['a line that is no event', stream('<html>\n')],
-  [
-    'a server whose etcd went back in time',
-    stream(event('ERROR', { code: 504, message: 'Too large resource version' })),
-  ],
-])('%s leads to a new list', async ([, fault]) => {
-  expect((await follow([list('1', []), fault, list('2', []), silent])).requests.slice(2)).toEqual(['list', 'watch 2']);
 });
 
 test('a cluster that is not watched is only listed', async () => {

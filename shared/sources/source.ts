@@ -1,5 +1,6 @@
 import type { LazyModule } from '../controller/lazy-module.ts';
-import type { ObjectName } from '../kube/kind.ts';
+import type { KindOptions, ObjectName } from '../kube/kind.ts';
+import type { Filter } from '../kube/requests.ts';
 import type { Transport } from '../kube/transport.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { SecretReader, SecretRef } from '../settings/secret.ts';
@@ -9,10 +10,22 @@ export interface ObjectId extends ObjectName {
   readonly uid?: string;
 }
 
+/** How far a watch of a Kubernetes kind has come. A list shows whether anything has happened since. */
+export interface Position {
+  readonly kind: KindOptions;
+  readonly filter: Filter;
+  readonly resourceVersion: string;
+  /** How many objects there were then. */
+  readonly objects: number;
+}
+
 /** What a source tells the relay. */
 export interface Observer<T> {
-  /** A full listing begins, because this is the start or because changes may have been missed. */
-  listing(): void;
+  /**
+   * A full listing begins, because this is the start or because changes may have been missed. Every key runs after it.
+   * A `routine` one only makes sure that nothing was missed, and runs the keys of what differs.
+   */
+  listing(options?: { readonly routine: boolean }): void;
   /** An object was listed, added or changed. */
   put(id: ObjectId, object: T): void;
   remove(id: ObjectId): void;
@@ -20,6 +33,8 @@ export interface Observer<T> {
   synced(): void;
   /** The source cannot be followed just now. What it last said stands. */
   lost(error: unknown): void;
+  /** Everything up to here has been told. */
+  reached?(position: Position): void;
 }
 
 export interface SourceContext {
@@ -43,6 +58,6 @@ export interface Source<T = unknown> {
   readonly secrets?: readonly SecretRef[];
   /** The lazy modules that `run` loads, which are bundled into the relay alone. */
   readonly modules?: readonly LazyModule[];
-  /** Follows the source, retrying whatever fails, until the context's signal aborts. */
+  /** Follows the source, retrying whatever fails, until the context's signal aborts. A resync runs it anew. */
   run(observer: Observer<T>, context: SourceContext): Promise<void>;
 }

@@ -14,7 +14,7 @@ const WatchEvent = z.union([
   z.object({ type: z.literal('ERROR'), object: z.object() }),
 ]);
 
-/** A stream that cannot be read any further. Resuming would meet the same bytes, so the way on is a new list. */
+/** A stream that cannot be read any further. */
 export class WatchStreamError extends Error {
   override readonly name: string = 'WatchStreamError';
 }

@@ -90,6 +90,17 @@ test('controllers share a source, once per cluster', async () => {
   expect(seen).toMatchObject({ runs: 2, adds: ['hub/key', 'hub/key'] });
 });
 
+test('a resync lists the source again, and gives a controller that shares it only what differs', async () => {
+  const listed = ['old'];
+  const { seen, relay } = await startRelay({ controllers: ['one', 'two'], listed });
+  seen.adds.length = 0;
+  listed.push('untold');
+  relay.lanes[0].resyncAll();
+  await scheduler.run(500);
+  const count = (key) => seen.adds.filter((added) => added === key).length;
+  expect([count('hub/old'), count('hub/untold') >= 2, relay.readiness().ready]).toEqual([1, true, true]);
+});
+
 test('an object that moves adds the key it left and the key it joined, at once', async () => {
   const { seen, put } = await startRelay();
   put('a', 'left');

@@ -12,12 +12,20 @@ export interface ServerOptions {
   readonly signal?: AbortSignal;
 }
 
-export async function startEtcd({ dir, output, signal }: ServerOptions, port?: number): Promise<Listening> {
+export interface Etcd extends Listening {
+  readonly dataDir: string;
+  readonly peerUrl: string;
+  /** Kills it if it runs, and starts it on the same ports with whatever `dataDir` then holds. */
+  restart(): Promise<void>;
+}
+
+export async function startEtcd({ dir, output, signal }: ServerOptions, port?: number): Promise<Etcd> {
   const command = await findProgram(PROGRAMS.etcd, { signal });
   const url = `http://${LOOPBACK}:${port ?? (await freePort())}`;
   const peer = `http://${LOOPBACK}:${await freePort()}`;
+  const dataDir = join(dir, 'etcd');
   const args = [
-    `--data-dir=${join(dir, 'etcd')}`,
+    `--data-dir=${dataDir}`,
     `--listen-client-urls=${url}`,
     `--advertise-client-urls=${url}`,
     `--listen-peer-urls=${peer}`,
@@ -28,7 +36,13 @@ export async function startEtcd({ dir, output, signal }: ServerOptions, port?: n
     '--experimental-watch-progress-notify-interval=1s',
   ];
   const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
-  const child = new Child({ name: 'etcd', command, args, env, output });
-  await child.until(() => answers(`${url}/health`), signal);
-  return { url, stop: () => child.stop() };
+  let child: Child | undefined;
+  const stop = async (): Promise<void> => child?.stop();
+  async function restart(): Promise<void> {
+    await stop();
+    child = new Child({ name: 'etcd', command, args, env, output });
+    await child.until(() => answers(`${url}/health`), signal);
+  }
+  await restart();
+  return { url, dataDir, peerUrl: peer, restart, stop };
 }

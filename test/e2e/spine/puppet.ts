@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { defineController } from '../../shared/controller/define.ts';
-import { watch } from '../../shared/controller/watch.ts';
-import { defineKind } from '../../shared/kube/kind.ts';
-import { TerminalError } from '../../shared/runtime/errors.ts';
-import { SecretRef } from '../../shared/settings/secret.ts';
+import { defineController } from '../../../shared/controller/define.ts';
+import { watch } from '../../../shared/controller/watch.ts';
+import { defineKind } from '../../../shared/kube/kind.ts';
+import { TerminalError } from '../../../shared/runtime/errors.ts';
+import { SecretRef } from '../../../shared/settings/secret.ts';
 
 const names = { group: 'test.example.com', version: 'v1', namespaced: false, crd: {} };
 
@@ -39,11 +39,7 @@ export default defineController({
     const body = JSON.stringify({ key: id, items: items ? [...items].sort() : '*', pid: process.pid });
     const order = await (await fetch(settings.url, { method: 'POST', body, signal })).json();
     if (order.remember) await ledger.update(id, {});
-    if (order.exit) process.exit(1);
     if (order.terminal) throw new TerminalError(`refused ${await secret(settings.token)}`);
-    return {
-      failedItems: new Map(order.fail?.map((item) => [item, new Error('broken')])),
-      requeueItems: new Map(Object.entries(order.requeue ?? {})),
-    };
+    return { failedItems: new Map(order.fail?.map((item) => [item, new Error('broken')])) };
   },
 });
