@@ -27,7 +27,8 @@ test('every webhook configuration is accepted', async () => {
     const body = webhookConfiguration(installation, controller, 'hub', { url: 'https://127.0.0.1:1/secret' });
     const path =
       '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations?dryRun=All&fieldValidation=Strict';
-    expect(await rig.hub.request('POST', path, body)).toMatchObject({ webhooks: body.webhooks });
+    const { webhooks } = await rig.hub.request('POST', path, body);
+    expect(webhooks.map((each) => ({ matchConditions: [], ...each }))).toMatchObject(body.webhooks);
   }
 });
 

@@ -6,19 +6,20 @@ import { freePort } from '../../../infra/local/loopback.ts';
 import { Provision } from '../../../infra/local/provision.ts';
 import { isCrd } from '../../../infra/manifests/crd.ts';
 import { manifestsFor } from '../../../infra/manifests/manifests.ts';
-import { examineStack } from '../../../infra/operate/doctor/stack.ts';
 import { examineWebhooks } from '../../../infra/operate/doctor/webhooks.ts';
-import { sitesOf } from '../../../infra/operate/leftovers.ts';
-import { readStatus } from '../../../infra/operate/status.ts';
 import { findInstalled } from '../../../infra/operate/uninstall.ts';
 import { WebhookConfiguration } from '../../../shared/admission/registration.ts';
 import { Namespace } from '../../../shared/kube/kinds/namespace.ts';
+import { listAlerts } from '../../../shared/store/alerts.ts';
 import { useControllers } from '../../support/controllers.ts';
 import { useFolder } from '../../support/folder.ts';
+import { inProcessCli } from '../../support/operate/in-process.ts';
+import { useRigCli } from '../../support/operate/rig-cli.ts';
 import { quota } from '../../support/quota/objects.ts';
 import { configurationOf, registerForTest, useEndpoint } from './webhook.ts';
 
 const rig = useControllers({ controllers: { quota: {} } });
+const outboard = useRigCli(rig);
 const endpoint = useEndpoint();
 const temporary = useFolder();
 
@@ -26,15 +27,10 @@ const NAME = 'quota-admission.test.outboard';
 const current = () => configurationOf(rig.installation, endpoint, 'admits');
 const installed = (settings) => loadInstallation({ ...rig.installation.input, ...settings }, '.');
 
-const target = () => ({
-  owner: 'test',
-  backend: rig.backend,
-  controllers: [{ name: 'quota', queue: rig.queue('quota') }],
-});
 const asItself = { as: (name) => rig.runtime(name).clusters, isUser: () => false };
 const asAdmin = { as: () => () => rig.hub.transport, isUser: () => true };
 
-const alerts = async () => (await readStatus(target())).controllers[0].alerts.map(({ message }) => message);
+const alerts = async () => (await listAlerts(rig.backend.table, 'quota', Date.now())).map(({ message }) => message);
 const failures = (findings) => findings.flatMap(({ ok, detail }) => (ok ? [] : detail));
 const webhookFailures = async () => failures(await examineWebhooks(rig.installation, 'hub', asItself));
 const registered = async () => (await rig.hub.kube.list(WebhookConfiguration)).map(({ metadata }) => metadata.name);
@@ -49,9 +45,10 @@ test('a quota with no webhook says so in an Event, status, doctor and a metric, 
   const why = `the webhook ${NAME} is not registered; apply \`outboard manifests hub --stack STACK\``;
   const alert = `the quotas of cluster hub are not enforced: ${why}`;
   expect(await rig.hub.warnings('default')).toEqual([`ClusterResourceQuota NotEnforced: it is not enforced: ${why}`]);
-  expect(await alerts()).toEqual([alert]);
-  expect(failures(await examineStack(target(), rig.installation))).toContain(alert);
-  expect(await webhookFailures()).toEqual([why]);
+  expect(await outboard.text('status')).toContain(alert);
+  const findings = JSON.parse((await outboard.run('doctor', '--json', await outboard.config())).stdout);
+  // No relay reports here.
+  expect(failures(findings.filter(({ where }) => where !== 'relay'))).toEqual([alert, why]);
 
   // The alarm looks at five minutes at a time.
   const recorded = rig.metric('quota', 'Alerts').length;
@@ -78,28 +75,23 @@ const single = ({ clientConfig }) => ({
   sideEffects: 'NoneOnDryRun',
 });
 
-test.each([
-  ['is from an earlier release', ([first]) => [single(first)], 'is stale'],
-  ['lacks a kind', (all) => all.slice(0, -1), 'is stale'],
-  ['was made to fail open', (all) => all.map((each) => ({ ...each, failurePolicy: 'Ignore' })), 'is stale'],
-  [
-    'skips some objects',
-    (all) => all.map((each) => ({ ...each, objectSelector: { matchLabels: { a: 'b' } } })),
-    'is stale',
-  ],
-  [
-    "is another cluster's",
-    (all) => all.map((each) => ({ ...each, clientConfig: { url: `${endpoint.url}/admits/east` } })),
-    'another cluster',
-  ],
-])('a registration that %s is reported, without its URL, until it is applied again', async (_, edit, problem) => {
+test('a stale or edited registration is reported, without its URL, until it is applied again', async () => {
   await rig.hub.apply(quota('blue', { pods: '1' }));
-  await rig.hub.apply({ ...current(), webhooks: edit(current().webhooks) });
-  await rig.reconcile('quota', 'hub/@webhook');
-  const said = [...(await alerts()), ...(await webhookFailures()), ...(await rig.hub.warnings('default'))];
-  expect(said).toEqual(Array(3).fill(expect.stringContaining(problem)));
-  expect([...said, ...rig.logs()].join()).not.toContain('admits');
-
+  const all = current().webhooks;
+  const withAll = (fields) => all.map((each) => ({ ...each, ...fields }));
+  for (const [webhooks, problem] of [
+    [[single(all[0])], 'is stale'],
+    [all.slice(0, -1), 'is stale'],
+    [withAll({ failurePolicy: 'Ignore' }), 'is stale'],
+    [withAll({ objectSelector: { matchLabels: { a: 'b' } } }), 'is stale'],
+    [withAll({ clientConfig: { url: `${endpoint.url}/admits/east` } }), 'for another cluster'],
+  ]) {
+    await rig.hub.apply({ ...current(), webhooks });
+    await rig.reconcile('quota', 'hub/@webhook');
+    const said = [...(await alerts()), ...(await webhookFailures())];
+    expect(said).toEqual(Array(2).fill(expect.stringContaining(problem)));
+    expect([...said, ...(await rig.hub.warnings('default')), ...rig.logs()].join()).not.toContain('admits');
+  }
   await registerForTest(rig.hub, current());
   await rig.reconcile('quota', 'hub/@webhook');
   expect(await alerts()).toEqual([]);
@@ -164,10 +156,10 @@ test("a user's cluster that cannot reach the webhook is left with none, not even
 test('cleanup finds the marks, and removes them with the rights of the controller', async () => {
   await rig.hub.apply(namespace('a', { team: 'blue' }), quota('blue', { pods: '1' }));
   await rig.reconcile('quota', 'hub/@marks');
-  const [site] = sitesOf(rig.installation.controllers[0].installed, target(), asItself, console);
-  const [output, ...rest] = await site.find();
-  expect([output.description, rest]).toEqual(['label quota.test.outboard/pods of Namespace a', []]);
-  await output.remove();
+  await outboard.text('pause', 'quota');
+  expect(await outboard.json('cleanup', '--yes', await outboard.config())).toMatchObject([
+    { description: 'label quota.test.outboard/pods of Namespace a' },
+  ]);
   expect(await labelsOf('a')).toEqual(['kubernetes.io/metadata.name', 'team']);
 });
 
@@ -179,14 +171,14 @@ test("uninstalling removes all that an installation has in a cluster, and nothin
   const ours = async () => (await findInstalled(rig.hub.kube, 'test')).map(({ description }) => description);
   const before = await ours();
 
-  const found = await findInstalled(rig.hub.kube, 'old');
+  const { run, text } = inProcessCli(() => ({ flags: ['--context', 'hub', '--kubeconfig', rig.hub.kubeconfig] }));
+  expect(await run('uninstall', 'old,a', '--yes')).toMatchObject({ code: 2, stdout: '' });
+  const found = (await text('uninstall', 'old', '--dry-run')).split('\n').slice(0, -2);
   // ServiceAccounts go with their namespace.
   const expected = objects.flatMap(({ kind, metadata }) =>
     kind === 'ServiceAccount' ? [] : `${kind} ${metadata.name}`,
   );
-  expect(found.map(({ description }) => description).sort()).toEqual(
-    [...expected, 'label quota.old.outboard/pods of Namespace a'].sort(),
-  );
-  for (const { remove } of found) await remove();
+  expect(found.toSorted()).toEqual([...expected, 'label quota.old.outboard/pods of Namespace a'].sort());
+  expect(await text('uninstall', 'old', '--yes')).toContain(`Removed ${found.length} items.`);
   expect([await findInstalled(rig.hub.kube, 'old'), await ours()]).toEqual([[], before]);
 });

@@ -46,17 +46,13 @@ export const configurationOf = (installation: Installation, { url, caBundle }: E
     caBundle,
   });
 
-/** Puts a configuration in force, and returns the way to end that, after which the next test cannot meet it. */
-export async function register(cluster: TestCluster, configuration: Manifest): Promise<() => Promise<void>> {
+/** Puts a configuration in force until the test ends. The next test cannot meet it. */
+export async function registerForTest(cluster: TestCluster, configuration: Manifest): Promise<void> {
   const applier = new Applier(cluster.transport);
   await applier.apply(configuration);
   await untilInForce(applier, 'test', configuration);
-  return async () => {
+  onTestFinished(async () => {
     await applier.remove(configuration);
     await untilInForce(applier, 'test', configuration);
-  };
-}
-
-export async function registerForTest(cluster: TestCluster, configuration: Manifest): Promise<void> {
-  onTestFinished(await register(cluster, configuration));
+  });
 }

@@ -86,9 +86,10 @@ test('the bad day: a right is revoked, every key fails, the tools name the cause
   expect(['Reconciled', 'Failed', 'Lag'].map((name) => rig.metric('notes', name).length)).toEqual([11, 33, 44]);
 });
 
-test("manifests leaves out someone else's CRD", async () => {
-  const way = [await outboard.config(), '--context', 'hub', '--kubeconfig', rig.hub.kubeconfig];
-  const kinds = async () => (await outboard.json('manifests', ...way)).items.map(({ kind }) => kind);
+test("manifests prints no CRD for `kubectl apply` that may be someone else's", async () => {
+  const config = await outboard.config();
+  const kindsWith = async (...way) => (await outboard.json('manifests', config, ...way)).items.map(({ kind }) => kind);
+  const kinds = () => kindsWith('--context', 'hub', '--kubeconfig', rig.hub.kubeconfig);
   const crd = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/notes.operate.example.com';
   expect(await kinds()).toContain('CustomResourceDefinition');
   const { labels } = (await rig.hub.request('GET', crd)).metadata;
@@ -96,4 +97,9 @@ test("manifests leaves out someone else's CRD", async () => {
   onTestFinished(() => rig.hub.request('PATCH', crd, { metadata: { labels } }));
   await rig.hub.request('PATCH', crd, { metadata: { labels: null } });
   expect(await kinds()).not.toContain('CustomResourceDefinition');
+
+  // Without a look at the cluster, any CRD may be someone else's.
+  expect(await kindsWith()).not.toContain('CustomResourceDefinition');
+  expect((await outboard.run('manifests', config)).stderr).toContain('manifests hub --crds | kubectl create -f -');
+  expect(await kindsWith('--crds')).toEqual(['CustomResourceDefinition']);
 });

@@ -108,7 +108,7 @@ test('each alarm names a section that the runbook has', () => {
   const alarms = made.example.resources.filter(({ Type }) => Type === 'AWS::CloudWatch::Alarm');
   const named = new Set(alarms.map(({ Properties }) => Properties.AlarmDescription.match(/runbook\.md#([\w-]+)/)[1]));
   const headings = readFileSync(join(ROOT, 'docs/runbook.md'), 'utf8').match(/(?<=^#+ ).+/gm);
-  expect(named.size).toBe(6);
+  expect(named.size).toBe(7);
   expect(headings.map((heading) => heading.toLowerCase().replaceAll(' ', '-'))).toEqual(
     expect.arrayContaining([...named]),
   );
