@@ -1,14 +1,26 @@
 import { type AdmissionContext, defineAdmission, type Verdict } from '../../shared/admission/define.ts';
+import { UnjudgedError } from '../../shared/admission/review.ts';
 import { HttpError } from '../../shared/http/reply.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { budgetOf } from '../../shared/quota/budget.ts';
-import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
-import type { QuotaSettings } from '../../shared/quota/settings.ts';
+import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
+import type { Pod } from '../../shared/kube/kinds/pod.ts';
+import { ClusterResourceQuota, type Quota } from '../../shared/quota/kinds.ts';
+import { isExempt, type QuotaSettings } from '../../shared/quota/settings.ts';
+import { refusalOf, warningsOf } from '../../shared/quota/validation.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
-import { admit } from './admit.ts';
-import { changeOf } from './change.ts';
+import { admit, readDemands } from './admit.ts';
+import { type Change, changeOf, type Demand } from './change.ts';
 import { PERMISSIONS, registrationOf } from './rules.ts';
+
+type Context = AdmissionContext<QuotaSettings>;
+
+/** The share of a review's time that is for judging. The rest is for backing out. */
+const JUDGING = 0.75;
+
+/** A namespace that is not marked as under a quota waits no longer than this for a verdict. */
+const BRIEF_TIMEOUT = 2000;
+
+const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
 
 /** Refuses what would pass a ClusterResourceQuota, however many requests race for its last place. */
 export default defineAdmission<QuotaSettings>({
@@ -21,36 +33,81 @@ export default defineAdmission<QuotaSettings>({
     const isQuota = group === ClusterResourceQuota.group && resource === ClusterResourceQuota.plural;
     const verdict = isQuota ? reviewQuota(context) : await reviewUsage(context);
     if (verdict.allowed || context.settings.admission === 'enforce') return verdict;
+    // The API server goes on to say that itself.
+    if (verdict.code === 409) return { allowed: true };
     context.log.info('audit: would refuse', { why: verdict.message });
     return { allowed: true, warnings: [verdict.message] };
   },
 });
 
-async function reviewUsage(context: AdmissionContext<QuotaSettings>): Promise<Verdict> {
+async function reviewUsage(context: Context): Promise<Verdict> {
   const change = wellFormed(() => changeOf(context.request));
+  if (!change || isExempt(context, change.namespace)) return { allowed: true };
+
+  const overdue = new AbortController();
+  void context.clock.sleep(context.timeLeft() * JUDGING, context.signal).then(() => overdue.abort(new OverdueError()));
+  const judging = { ...context, overdue: overdue.signal, seenStored: new Set<string>() };
+  let demands: Demand[] | undefined;
   try {
-    const obstacle = change && (await admit(context, change));
-    if (!obstacle) return { allowed: true };
-    return obstacle.cause === 'busy' ? retryLater(obstacle.message) : refuse(obstacle.message);
+    demands = await readDemands(judging, change);
+    const obstacle = await admit(judging, change, demands);
+    return obstacle ? refuse(obstacle.code, obstacle.message) : { allowed: true };
   } catch (error) {
-    // Under `failurePolicy: Ignore` an error admits, so a flood of requests would be a way past the quota.
-    if (hasStatus(error, 429)) return retryLater('the API server is throttling the reading of quotas; try again');
-    throw error;
+    throw new UnjudgedError(unjudged(context, change, demands, error), error);
   }
 }
 
-function reviewQuota({ request: { object, oldObject }, settings }: AdmissionContext<QuotaSettings>): Verdict {
-  const [quota, old] = wellFormed(() => [object, oldObject].map((each) => each && ClusterResourceQuota.parse(each)));
-  // A quota that is invalid already can still be labelled, or lose a finalizer.
-  if (!quota || digest(quota.spec) === digest(old?.spec)) return { allowed: true };
-  const { problems } = budgetOf(quota, settings);
-  const invalid = problems.find(({ reason }) => reason !== 'Uncountable');
-  return invalid ? refuse(invalid.message) : { allowed: true, warnings: problems.map(({ message }) => message) };
+class OverdueError extends Error {
+  constructor() {
+    super('there was no time left to judge the request');
+  }
 }
 
-const refuse = (message: string): Verdict => ({ allowed: false, code: 403, message });
+/** The fate of a request that could not be judged. `demands` is absent if not even its quotas could be read. */
+function unjudged(
+  { settings, timeout }: Context,
+  change: Change,
+  demands: Demand[] | undefined,
+  error: unknown,
+): Verdict {
+  const quotas = demands ? `quota ${demands.map(({ quota }) => quota.metadata.name).join(', ')}` : 'quota';
+  const peer = !demands || error instanceof KubeError ? 'the API server' : 'its table';
+  const why =
+    error instanceof OverdueError ? `Outboard had no answer in time from ${peer}` : `Outboard cannot read ${peer}`;
+  const message = `could not check ${quotas}: ${why}`;
 
-const retryLater = (message: string): Verdict => ({ allowed: false, code: 429, message, retryAfterSeconds: 1 });
+  // A flood of requests must not be a way past a quota, whatever the policy.
+  const isThrottled = hasStatus(error, 429);
+  const isCovered = demands !== undefined || timeout > BRIEF_TIMEOUT;
+  const failsClosed = settings.failurePolicy
+    ? settings.failurePolicy === 'Fail' || isThrottled
+    : isCovered && !isCritical(change);
+  if (settings.admission === 'audit' || !failsClosed) return { allowed: true, warnings: [message] };
+  return refuse(isThrottled ? 429 : 503, `${message}; try again`);
+}
+
+/** Nodes need these pods in order to recover. */
+const isCritical = ({ resource, object }: Change): boolean =>
+  resource === 'pods' && CRITICAL_CLASSES.includes((object as Pod).spec.priorityClassName ?? '');
+
+function reviewQuota({ request: { object, oldObject }, settings }: Context): Verdict {
+  // A quota that is invalid already can still be labelled, or lose a finalizer.
+  if (!object || digest(specOf(object)) === digest(specOf(oldObject))) return { allowed: true };
+  let quota: Quota;
+  try {
+    quota = ClusterResourceQuota.parse(object);
+  } catch (error) {
+    return refuse(403, messageOf(error));
+  }
+  const refusal = refusalOf(quota, settings);
+  return refusal ? refuse(403, refusal) : { allowed: true, warnings: warningsOf(quota, settings) };
+}
+
+const specOf = (object: object | null | undefined): unknown => (object ? [Reflect.get(object, 'spec')] : undefined);
+
+function refuse(code: number, message: string): Verdict {
+  return { allowed: false, code, message, ...(code === 429 && { retryAfterSeconds: 1 }) };
+}
 
 /** An API server validates an object before it sends it, so one that we cannot read came from somewhere else. */
 function wellFormed<T>(read: () => T): T {

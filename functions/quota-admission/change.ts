@@ -19,6 +19,8 @@ import { digest } from '../../shared/runtime/digest.ts';
 export interface Change extends Cell {
   readonly object: KubeObject;
   readonly uid: string;
+  /** For a new pod: the UID of its controller. */
+  readonly owner?: string;
   readonly replaces?: string;
   readonly before?: Footprint;
   readonly after: Footprint;
@@ -30,13 +32,18 @@ export function changeOf(request: AdmissionRequest): Change | undefined {
   if (!namespace || !object || (subResource && subResource !== 'resize')) return undefined;
   const resource = resourceName({ group: request.resource.group, plural: request.resource.resource });
   const asked = parseAs(resource, object);
-  const after = measure(resource, subResource === 'resize' ? unjudged(asked as Pod) : asked);
+  // Only a resize outdates the kubelet's verdict on the last one, though any change of spec raises the generation.
+  const sameGeneration = { ...asked, metadata: { ...asked.metadata, generation: oldObject?.metadata.generation } };
+  const after = measure(resource, subResource === 'resize' ? unjudged(asked as Pod) : sameGeneration);
   const before = oldObject ? measure(resource, parseAs(resource, oldObject)) : undefined;
   if (before && growing(before.usage, after.usage).length === 0 && digest(before.scopes) === digest(after.scopes)) {
     return undefined;
   }
   const uid = object.metadata.uid || request.uid;
-  return { namespace, resource, object, uid, replaces: oldObject?.metadata.resourceVersion, before, after };
+  const controller = object.metadata.ownerReferences?.find((reference) => reference.controller);
+  // Its author can write any text there.
+  const owner = resource === 'pods' && !oldObject ? controller?.uid.slice(0, 36) : undefined;
+  return { namespace, resource, object, uid, owner, replaces: oldObject?.metadata.resourceVersion, before, after };
 }
 
 /** The kubelet's verdict on the last resize says nothing of this one. An infeasible one would be counted as none. */
@@ -48,38 +55,41 @@ function unjudged(pod: Pod): Pod {
 const growing = (before: Usage, after: Usage): string[] =>
   [...after].filter(([key, amount]) => exceeds(amount, amountOf(before, key))).map(([key]) => key);
 
-/** What a change asks of one quota. */
-export interface Demand {
-  readonly quota: Quota;
-  readonly budget: Budget;
+/** What a change asks of a budget. */
+export interface Need {
   /** Only for the keys that grow, so a quota that is over on one key stands in the way of no other. */
   readonly reservation: Reservation;
   /** By key, the containers that would have to name an amount and do not. */
   readonly unspecified: ReadonlyMap<string, readonly string[]>;
 }
 
+export function needOf(change: Change, budget: Budget, at: number): Need | undefined {
+  const { namespace, resource, object, uid, owner, replaces, before, after } = change;
+  if (!inScope(budget.scopes, after.scopes)) return undefined;
+  const from = before ? chargeOf(budget, resource, before, at) : NOTHING;
+  const to = chargeOf(budget, resource, after, at);
+  const keys = growing(from, to);
+  const silent = resource === 'pods' ? unspecified(object as Pod, [...to.keys()]) : new Map();
+  if (keys.length === 0 && silent.size === 0) return undefined;
+  const amounts = { old: formatUsage(pick(from, keys)), new: formatUsage(pick(to, keys)) };
+  const name = object.metadata.name || undefined;
+  return { reservation: { uid, namespace, resource, name, owner, replaces, ...amounts, at }, unspecified: silent };
+}
+
+/** What a change asks of one quota. */
+export interface Demand extends Need {
+  readonly quota: Quota;
+  readonly budget: Budget;
+}
+
 /** In the order of the quotas' names, so that racing requests meet at the first quota that they share. */
-export function demandsOf(
-  change: Change,
+export function quotasOver(
   home: KubeObject,
   quotas: readonly Quota[],
-  { settings, now }: { settings: QuotaSettings; now(): number },
-): Demand[] {
-  const { namespace, resource, uid, replaces, before, after } = change;
-  const at = now();
+  settings: QuotaSettings,
+): Pick<Demand, 'quota' | 'budget'>[] {
   return quotas
-    .toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1))
-    .flatMap((quota) => {
-      const budget = budgetOf(quota, settings);
-      if (!budget.selector || !covers(budget.selector, home.metadata) || !inScope(budget.scopes, after.scopes))
-        return [];
-      const from = before ? chargeOf(budget, resource, before, at) : NOTHING;
-      const to = chargeOf(budget, resource, after, at);
-      const keys = growing(from, to);
-      const silent = resource === 'pods' ? unspecified(change.object as Pod, [...to.keys()]) : new Map();
-      if (keys.length === 0 && silent.size === 0) return [];
-      const amounts = { old: formatUsage(pick(from, keys)), new: formatUsage(pick(to, keys)) };
-      const reservation = { uid, namespace, resource, replaces, ...amounts, at, admitted: false };
-      return [{ quota, budget, reservation, unspecified: silent }];
-    });
+    .map((quota) => ({ quota, budget: budgetOf(quota, settings) }))
+    .filter(({ budget: { selector } }) => selector && covers(selector, home.metadata))
+    .sort((a, b) => (a.quota.metadata.name < b.quota.metadata.name ? -1 : 1));
 }

@@ -1,49 +1,53 @@
 import { randomBytes } from 'node:crypto';
 import type { AdmissionContext } from '../../shared/admission/define.ts';
 import { type Key, keyFormat } from '../../shared/controller/key.ts';
-import { parseAccount, reservationField } from '../../shared/quota/account.ts';
-import { cellItem } from '../../shared/quota/items.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
+import { type Account, bidField, parseAccount, reservationField } from '../../shared/quota/account.ts';
+import { cellItem, deletionItem } from '../../shared/quota/items.ts';
+import type { QuotaSettings } from '../../shared/quota/settings.ts';
+import { unlessAborted } from '../../shared/runtime/abort.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import type { LedgerChange, LedgerRow } from '../../shared/store/ledger.ts';
 import type { Demand } from './change.ts';
-import { busy, CAUSES, type Obstacle, obstacleTo } from './obstacles.ts';
+import { busy, lackOfRoom, type Obstacle, obstacleTo } from './obstacles.ts';
 
-type Desk = Pick<AdmissionContext<unknown>, 'ledger' | 'add' | 'log' | 'signal'> & { readonly cluster: string };
+/** What one request's attempts share. */
+export interface Judging extends AdmissionContext<QuotaSettings> {
+  /** Aborts before `signal` does, which leaves time to back out. */
+  readonly overdue: AbortSignal;
+  /** UIDs that this call has itself seen stored. */
+  readonly seenStored: Set<string>;
+}
 
-/** A verdict that comes after the API server has stopped waiting is no verdict, so a hung write is not waited out. */
-const FINISH_WITHIN = 3000;
+/** The longest that a verdict waits for a write that it does not depend on. */
+const LINGER = 1000;
 
 const THROTTLED = ['ProvisionedThroughputExceededException', 'ThrottlingException', 'RequestLimitExceeded'];
 
 /**
  * One try at meeting all of a request's demands, or none.
  *
- * DynamoDB applies a row's writes one after another, and returns the row as each left it. So of racing requests each
- * sees all that came before it: the first that fit stay, and the rest back out. No write has a condition to fail.
+ * DynamoDB applies a row's writes one after another, and returns the row as each left it. So a request that writes its
+ * reservation sees all that came before it, and stays only if it fits beside them. It first bids in the same way, so
+ * that of racing requests only the winners ever hold room.
  */
 export class Attempt {
-  readonly #desk: Desk;
+  readonly #judging: Judging;
   readonly #demands: readonly Demand[];
-  readonly #field = reservationField(randomBytes(9).toString('base64url'));
+  readonly #bid: string;
+  readonly #reservation: string;
 
-  constructor(desk: Desk, demands: readonly Demand[]) {
-    this.#desk = desk;
+  constructor(judging: Judging, demands: readonly Demand[]) {
+    const id = randomBytes(9).toString('base64url');
+    this.#judging = judging;
     this.#demands = demands;
+    this.#bid = bidField(id);
+    this.#reservation = reservationField(id);
   }
 
   /** The most final obstacle in the rows as they are. Writes nothing. */
-  async look(): Promise<Obstacle | undefined> {
-    const looks = await Promise.allSettled(
-      this.#demands.map((demand) => this.#judge(demand, this.#desk.ledger.read(this.#rowOf(demand)))),
-    );
-    const [obstacle] = looks
-      .flatMap((look) => (look.status === 'fulfilled' && look.value) || [])
-      .sort((a, b) => CAUSES.indexOf(a.cause) - CAUSES.indexOf(b.cause));
-    // An error may mean "admit" to the API server, so it must not hide what another quota has said.
-    const failure = looks.find((look) => look.status === 'rejected');
-    if (failure && !obstacle) throw failure.reason;
-    return obstacle;
+  look(): Promise<Obstacle | undefined> {
+    const { ledger } = this.#judging;
+    return mostFinal(this.#demands.map((demand) => this.#judge(obstacleTo, demand, ledger.read(this.#rowOf(demand)))));
   }
 
   /** Reserves in every quota. After an obstacle or an error, nothing stays reserved. */
@@ -54,56 +58,92 @@ export class Attempt {
     try {
       for (const demand of this.#demands) {
         tried.push(demand);
-        const obstacle = await this.#judge(demand, this.#write(demand, { set: { [this.#field]: demand.reservation } }));
+        const bid = this.#write(demand, { set: { [this.#bid]: demand.reservation } });
+        const obstacle = await this.#judge(obstacleTo, demand, bid);
         if (obstacle) return obstacle;
       }
-      admitted = true;
-      return undefined;
+      // A request that fails after admission brings no event, so the controller is told to watch for it.
+      const told = Promise.all(tried.map((demand) => this.#tell(demand, cellItem(demand.reservation))));
+      const obstacle = await mostFinal(tried.map((demand) => this.#judge(lackOfRoom, demand, this.#hold(demand))));
+      admitted = !obstacle;
+      if (admitted) await this.#briefly(told);
+      return obstacle;
     } finally {
-      const finished = Promise.all(tried.map((demand) => (admitted ? this.#confirm(demand) : this.#backOut(demand))));
-      await Promise.race([finished, systemClock.sleep(FINISH_WITHIN, this.#desk.signal)]);
+      if (!admitted) await Promise.all(tried.map((demand) => this.#backOut(demand)));
     }
   }
 
-  async #confirm(demand: Demand): Promise<void> {
-    const set = { [this.#field]: { ...demand.reservation, admitted: true } };
-    await Promise.all([this.#write(demand, { set }).catch(this.#note), this.#follow(demand)]);
+  #hold(demand: Demand): Promise<LedgerRow> {
+    // The row's format has `admitted`, and a function that is yet to be upgraded requires it.
+    const set = { [this.#reservation]: { ...demand.reservation, admitted: true } };
+    return this.#write(demand, { set, remove: [this.#bid] });
   }
 
+  /** If its own write fails or hangs, the controller removes the fields. If that cannot be asked either, they lapse. */
   async #backOut(demand: Demand): Promise<void> {
-    await this.#write(demand, { remove: [this.#field] }).catch((error: unknown) => {
-      this.#note(error);
-      return this.#follow(demand);
-    });
+    const fields = [this.#bid, this.#reservation];
+    if (await this.#briefly(this.#write(demand, { remove: fields }))) return;
+    await this.#briefly(this.#tell(demand, ...fields.map((field) => deletionItem(demand.reservation, field))));
   }
 
-  /** A request that fails after admission brings no event, so the controller is told to watch for it. */
-  async #follow(demand: Demand): Promise<void> {
-    await this.#desk.add({ ...this.#keyOf(demand), items: [cellItem(demand.reservation)] }).catch(this.#note);
+  #tell(demand: Demand, ...items: string[]): Promise<void> {
+    return this.#judging.add({ ...this.#keyOf(demand), items }).catch(this.#note);
   }
 
-  /** The verdict stands whatever fails after it. At worst a reservation lasts until the next resync. */
+  /** Whether the work succeeded in time. The verdict stands either way. */
+  async #briefly(work: Promise<unknown>): Promise<boolean> {
+    const { clock, timeLeft } = this.#judging;
+    const ended = new AbortController();
+    const late = clock.sleep(Math.min(LINGER, timeLeft() / 2), ended.signal).then(() => false);
+    const succeeded = work.then(() => true, this.#note);
+    return Boolean(await Promise.race([succeeded, late]).finally(() => ended.abort()));
+  }
+
   readonly #note = (error: unknown): void =>
-    this.#desk.log.warn('cannot finish a reservation', { error: messageOf(error) });
+    this.#judging.log.warn('cannot finish a reservation', { error: messageOf(error) });
 
-  async #judge(demand: Demand, row: Promise<LedgerRow | undefined>): Promise<Obstacle | undefined> {
+  async #judge(
+    rule: typeof obstacleTo,
+    demand: Demand,
+    row: Promise<LedgerRow | undefined>,
+  ): Promise<Obstacle | undefined> {
+    const { overdue, now, settings, seenStored } = this.#judging;
     try {
-      return obstacleTo(demand, parseAccount(await row), this.#field);
+      const account = this.#withoutOwn(await unlessAborted(row, overdue));
+      return rule(demand, account, { now: now(), requestTimeout: settings.requestTimeout, seenStored });
     } catch (error) {
       if (error instanceof Error && THROTTLED.includes(error.name)) return busy(demand, 'DynamoDB is throttling it');
       throw error;
     }
   }
 
-  #write(demand: Demand, change: LedgerChange): Promise<LedgerRow> {
-    return this.#desk.ledger.update(this.#rowOf(demand), change);
+  #withoutOwn(row: LedgerRow = {}): Account {
+    const { [this.#bid]: _bid, [this.#reservation]: _reservation, ...others } = row;
+    return parseAccount(others);
+  }
+
+  async #write(demand: Demand, change: LedgerChange): Promise<LedgerRow> {
+    // Nobody would wait for it, and it could land after the write that backs out.
+    if (change.set) this.#judging.overdue.throwIfAborted();
+    return this.#judging.ledger.update(this.#rowOf(demand), change);
   }
 
   #keyOf({ quota }: Demand): Key {
-    return { cluster: this.#desk.cluster, name: quota.metadata.name };
+    return { cluster: this.#judging.kube.cluster, name: quota.metadata.name };
   }
 
   #rowOf(demand: Demand): string {
     return keyFormat().format(this.#keyOf(demand));
   }
+}
+
+/** An error may end in admission, so it must not hide what another quota has said. */
+async function mostFinal(judgements: readonly Promise<Obstacle | undefined>[]): Promise<Obstacle | undefined> {
+  const outcomes = await Promise.allSettled(judgements);
+  const [obstacle] = outcomes
+    .flatMap((outcome) => (outcome.status === 'fulfilled' && outcome.value) || [])
+    .sort((a, b) => Number('waitFor' in a) - Number('waitFor' in b) || a.code - b.code);
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (failure && !obstacle) throw failure.reason;
+  return obstacle;
 }

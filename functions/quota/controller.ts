@@ -42,19 +42,19 @@ export default defineController({
     const namespaces = knowsNamespaces(memory) ? [...memory.rows.keys()] : await listNamespaces(kube, budget);
 
     const plan = planCount(budget, namespaces, memory);
-    const recount = await new Counter(context, budget).count(inTurns(plan));
+    const recount = await new Counter(context, budget, account).count(inTurns(plan));
     const leftover = leftoverOf(plan, recount.skipped);
     const next = nextStatus(quota, budget, namespaces, recount);
     const run: Run = { quota, budget, memory, namespaces, recount, leftover, ...next };
 
     // The ledger comes first, so that admission finds every namespace that has a row counted there.
-    const open = await settle(context, run);
+    const lapses = await settle(context, run);
     const stored = await kube.commit(ClusterResourceQuota, quota, { ...quota, status: next.status });
     // A CRD that does not know packed rows drops them.
     const kept = { ...run, hasRows: run.hasRows && stored.status?.packedNamespaces === next.status.packedNamespaces };
     if (isWhole(memory.changes)) {
       for (const { reason, message } of problemsOf(kept)) await kube.warn(ClusterResourceQuota, quota, reason, message);
     }
-    return resultOf(kept, open, settings.requestTimeout, now());
+    return resultOf(kept, lapses, now());
   },
 });

@@ -1,11 +1,13 @@
 import pLimit from 'p-limit';
 import type { Context } from '../../shared/controller/define.ts';
 import type { Kind, KubeObject } from '../../shared/kube/kind.ts';
+import { type Account, slotOf } from '../../shared/quota/account.ts';
 import { type Budget, chargeOf } from '../../shared/quota/budget.ts';
 import { type Cell, cellItem } from '../../shared/quota/items.ts';
 import { measure } from '../../shared/quota/resources.ts';
 import { hasAdmission, type QuotaSettings } from '../../shared/quota/settings.ts';
 import { NOTHING, pick, sum, type Usage } from '../../shared/quota/usage.ts';
+import { DeviceCount } from './devices.ts';
 import { findKind, isCheaperAtOnce } from './lists.ts';
 
 /** What one complete list found in a cell. */
@@ -15,6 +17,8 @@ export interface Tally {
   fallsAt: number;
   /** With admission: each object's resourceVersion, by UID. */
   readonly versions: Map<string, string>;
+  /** By slot, the charge of each object whose name a reservation had when the run began. */
+  readonly slots: Map<string, Usage>;
 }
 
 /** Each cell that was asked for is in one of these, or its resource is unserved. */
@@ -41,10 +45,14 @@ export class Counter {
   readonly #time: number;
   readonly #kinds = new Map<string, Kind>();
   readonly #recount: Recount;
+  readonly #devices: DeviceCount;
+  readonly #reservedSlots: ReadonlySet<string>;
 
-  constructor(context: Context<QuotaSettings>, budget: Budget) {
+  constructor(context: Context<QuotaSettings>, budget: Budget, { reservations }: Account) {
+    this.#reservedSlots = new Set(reservations.values().map(slotOf));
     this.#context = context;
     this.#budget = budget;
+    this.#devices = new DeviceCount(context.kube, budget);
     this.#time = context.timeLeft();
     const startedAt = context.now();
     this.#recount = { startedAt, tallies: new Map(), failed: new Map(), skipped: new Set(), unserved: new Set() };
@@ -66,6 +74,7 @@ export class Counter {
     await pLimit(LISTS_AT_ONCE).map(rest, (cell, position) =>
       this.#countCell(cell, position).catch((error: unknown) => void failed.set(cellItem(cell), error)),
     );
+    await this.#devices.finish(this.#recount, cells);
     return this.#recount;
   }
 
@@ -99,7 +108,10 @@ export class Counter {
   ): Promise<boolean> {
     const usage = pick(NOTHING, this.#budget.keys.get(resource) ?? []);
     const byNamespace = new Map<string, Tally>(
-      cells.map(({ namespace }) => [namespace, { usage, fallsAt: Number.POSITIVE_INFINITY, versions: new Map() }]),
+      cells.map(({ namespace }) => [
+        namespace,
+        { usage, fallsAt: Number.POSITIVE_INFINITY, versions: new Map(), slots: new Map() },
+      ]),
     );
     let late = false;
     for await (const page of pages) {
@@ -121,8 +133,13 @@ export class Counter {
     const charge = chargeOf(this.#budget, resource, footprint, now);
     const { releasedAt = Number.NEGATIVE_INFINITY } = footprint;
     tally.usage = sum([tally.usage, charge]);
+    this.#devices.note(tally, resource, object, charge);
     if (charge.size > 0 && releasedAt >= now) tally.fallsAt = Math.min(tally.fallsAt, releasedAt + 1);
-    if (hasAdmission(this.#context)) tally.versions.set(object.metadata.uid, object.metadata.resourceVersion);
+    if (!hasAdmission(this.#context)) return;
+    const { uid, namespace = '', name, resourceVersion } = object.metadata;
+    tally.versions.set(uid, resourceVersion);
+    const slot = slotOf({ uid, namespace, resource, name });
+    if (this.#reservedSlots.has(slot)) tally.slots.set(slot, charge);
   }
 
   #isPast(leave: number): boolean {

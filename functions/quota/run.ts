@@ -1,7 +1,7 @@
 import type { Result } from '../../shared/controller/define.ts';
-import type { Reservation } from '../../shared/quota/account.ts';
 import { type Budget, type Problem, uncountable } from '../../shared/quota/budget.ts';
-import { cellItem, cursorItem } from '../../shared/quota/items.ts';
+import { sharedKeys } from '../../shared/quota/devices.ts';
+import { cursorItem } from '../../shared/quota/items.ts';
 import type { Quota } from '../../shared/quota/kinds.ts';
 import type { Recount } from './count.ts';
 import type { Memory } from './memory.ts';
@@ -19,24 +19,30 @@ export interface Run extends NextStatus {
   readonly leftover?: Leftover;
 }
 
-export function problemsOf({ budget, recount, hasRows }: Run): Problem[] {
+export function problemsOf({ budget, recount, status, hasRows }: Run): Problem[] {
   const unserved = [...recount.unserved].flatMap((resource) =>
-    (budget.keys.get(resource) ?? []).map((key) => uncountable(key, `the cluster has no namespaced kind ${resource}`)),
+    (budget.keys.get(resource) ?? [])
+      .filter((key) => !sharedKeys(budget).includes(key))
+      .map((key) => uncountable(key, `the cluster has no namespaced kind ${resource}`)),
   );
-  const message = 'status.namespaces is left out, as it would pass what etcd can store; every change recounts them all';
-  return [...budget.problems, ...unserved, ...(hasRows ? [] : [{ reason: 'TooManyNamespaces' as const, message }])];
+  const cost = hasRows ? '' : '; with no status.packedNamespaces either, every change recounts them all';
+  const message = `status.namespaces is left out, as it would pass what etcd can store${cost}`;
+  const tooMany = status.namespaces ? [] : [{ reason: 'TooManyNamespaces' as const, message }];
+  return [...budget.problems, ...unserved, ...tooMany];
 }
 
+export type Timer = readonly [item: string, at: number];
+
 /** What to run again, and when: the rest of a long count, pods that will be released, reservations that will lapse. */
-export function resultOf(run: Run, open: readonly Reservation[], requestTimeout: number, now: number): Result {
+export function resultOf(run: Run, lapses: readonly Timer[], now: number): Result {
   const { recount, leftover, hasRows } = run;
   if (leftover && !hasRows) {
     throw new Error('a quota too large for status rows must be counted in one run; raise controllers.quota.timeout');
   }
-  const timers: (readonly [item: string, at: number])[] = [
+  const timers: Timer[] = [
     ...(leftover ? [[cursorItem(leftover.from), now] as const] : []),
     ...recount.tallies.entries().map(([item, { fallsAt }]) => [item, fallsAt] as const),
-    ...open.map((reservation) => [cellItem(reservation), reservation.at + requestTimeout] as const),
+    ...lapses,
   ];
   const requeueItems = new Map<string, number>();
   for (const [item, at] of timers) {

@@ -1,43 +1,63 @@
 import type { Context } from '../../shared/controller/define.ts';
 import { mergePatch } from '../../shared/kube/patch.ts';
-import { type Count, parseAccount, type Reservation } from '../../shared/quota/account.ts';
+import {
+  BID_LASTS,
+  type Count,
+  currentCount,
+  LANDED_LASTS,
+  parseAccount,
+  type Reservation,
+  slotOf,
+} from '../../shared/quota/account.ts';
 import { cellItem } from '../../shared/quota/items.ts';
 import { hasAdmission, type QuotaSettings } from '../../shared/quota/settings.ts';
 import { formatUsage, only, parseUsage } from '../../shared/quota/usage.ts';
 import { chunks } from '../../shared/runtime/chunks.ts';
 import { MAX_FIELDS_PER_CHANGE } from '../../shared/store/ledger.ts';
-import type { Run } from './run.ts';
+import type { Run, Timer } from './run.ts';
 import { rowsDigest } from './status.ts';
 
 /** The ledger's other fields, which share the first write. */
 const CLOSED_PER_WRITE = MAX_FIELDS_PER_CHANGE - ['count', 'resumeAt'].length;
 
-/** Brings a quota's ledger row up to date with a run. Returns the reservations that stay open. */
-export async function settle(context: Context<QuotaSettings>, run: Run): Promise<Reservation[]> {
-  const { ledger, id, settings } = context;
+/** Brings a quota's ledger row up to date with a run. Returns the times at which what stays open will lapse. */
+export async function settle(context: Context<QuotaSettings>, run: Run): Promise<Timer[]> {
+  const { ledger, id, settings, now } = context;
   const { account: before } = run.memory;
   const resumeAt = run.leftover?.resumeAt;
   if (!hasAdmission(context)) {
     // A count that nobody keeps up would be believed on the day that admission is turned on again.
-    const isObsolete = before.count || before.reservations.size > 0 || (before.resumeAt && !resumeAt);
+    const isObsolete =
+      before.count || before.reservations.size + before.bids.size > 0 || (before.resumeAt && !resumeAt);
     if (isObsolete) await ledger.delete(id);
     if (resumeAt) await ledger.update(id, { set: { resumeAt } });
     return [];
   }
 
   // Read after the lists, so that it has the reservation of every object in them, and none is charged twice.
-  const { reservations } = parseAccount(await ledger.read(id));
-  const closed = [...reservations]
-    .filter(([field, reservation]) => isClosed(reservation, before.reservations.has(field), run, settings))
-    .map(([field]) => field);
-  const [first = [], ...further] = chunks(closed, CLOSED_PER_WRITE);
-  const count = countOf(run);
-  if (closed.length > 0 || resumeAt !== before.resumeAt || mergePatch(before.count, count) !== undefined) {
+  const { reservations, bids } = parseAccount(await ledger.read(id));
+  const isRefused = (field: string): boolean => run.memory.changes.deletedUids.has(field);
+  const open = new Map(
+    [...reservations].filter(
+      ([field, reservation]) =>
+        !isRefused(field) && !isClosed(reservation, before.reservations.has(field), run, settings),
+    ),
+  );
+  const standing = new Map([...bids].filter(([field, { at }]) => !isRefused(field) && now() < at + BID_LASTS));
+  const ended = [...reservations.keys(), ...bids.keys()].filter((field) => !open.has(field) && !standing.has(field));
+
+  const [first = [], ...further] = chunks(ended, CLOSED_PER_WRITE);
+  const count = { ...countOf(run), slots: slotsOf(run, open), landed: landedOf(run, reservations, now()) };
+  if (ended.length > 0 || resumeAt !== before.resumeAt || mergePatch(before.count, count) !== undefined) {
     const remove = [...first, ...(resumeAt ? [] : ['resumeAt'])];
     await ledger.update(id, { set: { count, ...(resumeAt && { resumeAt }) }, remove });
   }
   for (const remove of further) await ledger.update(id, { remove });
-  return [...reservations].filter(([field]) => !closed.includes(field)).map(([, reservation]) => reservation);
+  return [
+    ...open.values().map((reservation): Timer => [cellItem(reservation), reservation.at + settings.requestTimeout]),
+    // By then it is gone, abandoned, or a reservation that needs a timer.
+    ...standing.values().map((bid): Timer => [cellItem(bid), bid.at + BID_LASTS]),
+  ];
 }
 
 /** Whether a run has counted what a reservation was for, or has shown that it will never come. */
@@ -85,4 +105,37 @@ function countOf({ quota, budget, memory, namespaces, recount, status, hasRows, 
     rows: hasRows ? rowsDigest(status) : undefined,
     doubted: Object.fromEntries(doubted),
   };
+}
+
+/** What the new count takes in for the names that stay reserved. A cell that was not listed keeps what it had. */
+function slotsOf({ quota, memory, recount }: Run, open: ReadonlyMap<string, Reservation>): Count['slots'] {
+  const count = currentCount(memory.account, quota);
+  const kept = new Map(count?.rows === rowsDigest(quota.status) ? Object.entries(count.slots ?? {}) : []);
+  const slots = [...open.values()].flatMap((reservation) => {
+    const [slot, tally] = [slotOf(reservation), recount.tallies.get(cellItem(reservation))];
+    const listed = tally?.slots.get(slot);
+    const amounts = tally ? listed && formatUsage(listed) : kept.get(slot);
+    return amounts ? [[slot, amounts] as const] : [];
+  });
+  return slots.length > 0 ? Object.fromEntries(slots) : undefined;
+}
+
+/** Adds the owners' requests that this run has seen stored to those of earlier runs, and forgets the old. */
+function landedOf(
+  { memory, recount }: Run,
+  reservations: ReadonlyMap<string, Reservation>,
+  now: number,
+): Count['landed'] {
+  const earlier = Object.entries(memory.account.count?.landed ?? {}).flatMap(([owner, times]) =>
+    times.map((at) => ({ owner, at })),
+  );
+  const seen = [...reservations.values()].flatMap(({ owner, uid, at, ...cell }) =>
+    owner && recount.tallies.get(cellItem(cell))?.versions.has(uid) ? { owner, at } : [],
+  );
+  const recent = [...earlier, ...seen].filter(({ at }) => now < at + LANDED_LASTS);
+  const byOwner = [...Map.groupBy(recent, ({ owner }) => owner)].map(([owner, its]) => [
+    owner,
+    its.map(({ at }) => at),
+  ]);
+  return byOwner.length > 0 ? Object.fromEntries(byOwner) : undefined;
 }

@@ -4,6 +4,7 @@ import type { Permission } from '../controller/permissions.ts';
 import type { Kube } from '../kube/client.ts';
 import type { KubeObject } from '../kube/kind.ts';
 import type { LabelSelector } from '../kube/selector.ts';
+import type { Clock } from '../runtime/clock.ts';
 
 /** The request of an AdmissionReview. */
 export interface AdmissionRequest {
@@ -27,6 +28,9 @@ export interface AdmissionContext<S> extends Tools<S> {
   readonly request: AdmissionRequest;
   /** The client for the cluster that is asking. */
   readonly kube: Kube;
+  /** How long the API server waits for this verdict in all, in milliseconds. `signal` aborts before that. */
+  readonly timeout: number;
+  readonly clock: Clock;
   /** Adds a key to the controller's queue. */
   add(work: Work): Promise<void>;
 }

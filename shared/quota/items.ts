@@ -3,6 +3,7 @@
  *
  * - `web/pods`: count the pods of the namespace `web` again.
  * - `web/pods/<uid>`: the same, because that object was deleted.
+ * - `web/pods/<field>`: the same, because the request that wrote that field of the ledger was refused.
  * - `web/*`: the namespace may have joined or left; count all of it.
  * - `web..`: a count ran out of time; go on with `web` and every namespace after it.
  */
@@ -15,7 +16,8 @@ export interface Cell {
 
 export const cellItem = ({ namespace, resource }: Cell): string => `${namespace}/${resource}`;
 
-export const deletionItem = (cell: Cell, uid: string): string => `${cellItem(cell)}/${uid}`;
+/** `id` is an object's UID, or a field of the ledger. */
+export const deletionItem = (cell: Cell, id: string): string => `${cellItem(cell)}/${id}`;
 
 export const namespaceItem = (namespace: string): string => `${namespace}/*`;
 
@@ -25,6 +27,7 @@ export const cursorItem = (namespace: string): string => `${namespace}..`;
 export interface Changes {
   readonly cells: readonly Cell[];
   readonly namespaces: ReadonlySet<string>;
+  /** The UIDs of deleted objects, and the ledger's fields of refused requests. */
   readonly deletedUids: ReadonlySet<string>;
   /** Count every namespace from this name on. */
   readonly from?: string;

@@ -7,6 +7,7 @@ import {
   UpdateItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
+import { clientUntil } from '../runtime/abort.ts';
 
 /** The table's keys and its one index, from which the construct builds it. */
 export const TABLE_SCHEMA = {
@@ -62,6 +63,11 @@ export class Table {
   constructor(client: Pick<DynamoDBClient, 'send'>, name: string) {
     this.#client = client;
     this.#name = name;
+  }
+
+  /** The same table, whose calls end when `signal` aborts. */
+  until(signal: AbortSignal): Table {
+    return new Table(clientUntil(this.#client, signal), this.#name);
   }
 
   async get(key: RowKey): Promise<Row | undefined> {
