@@ -73,7 +73,7 @@ function unjudged(
   const quotas = demands ? `quota ${demands.map(({ quota }) => quota.metadata.name).join(', ')}` : 'quota';
   const peer = !demands || error instanceof KubeError ? 'the API server' : 'its table';
   const why =
-    error instanceof OverdueError ? `Outboard had no answer in time from ${peer}` : `Outboard cannot read ${peer}`;
+    error instanceof OverdueError ? `Outboard had no answer in time from ${peer}` : `Outboard cannot use ${peer}`;
   const message = `could not check ${quotas}: ${why}`;
 
   // A flood of requests must not be a way past a quota, whatever the policy.

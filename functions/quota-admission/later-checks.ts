@@ -1,6 +1,13 @@
 import * as z from 'zod';
 import type { AdmissionContext } from '../../shared/admission/define.ts';
-import { defineKind, type Kind, type KubeObject, type Metadata, metadataOf, type ObjectOf } from '../../shared/kube/kind.ts';
+import {
+  defineKind,
+  type Kind,
+  type KubeObject,
+  type Metadata,
+  metadataOf,
+  type ObjectOf,
+} from '../../shared/kube/kind.ts';
 import { exceeds } from '../../shared/kube/quantity.ts';
 import { reserved } from '../../shared/quota/account.ts';
 import { budgetOf } from '../../shared/quota/budget.ts';

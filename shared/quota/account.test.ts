@@ -16,3 +16,22 @@ test.each([
 ])('%s', (_, calls, storage) => {
   expect(formatUsage(reserved(calls))).toEqual({ storage });
 });
+
+const named = (uid, name, from, to) => ({ ...call(uid, from, to), namespace: 'web', resource: 'claims', name });
+
+test.each([
+  [
+    'two creates of one name count as the larger',
+    [named('a', 'x', '0', '1Gi'), named('b', 'x', '0', '3Gi')],
+    {},
+    '3Gi',
+  ],
+  ['two names add up', [named('a', 'x', '0', '1Gi'), named('b', 'y', '0', '3Gi')], {}, '4Gi'],
+  ['a create adds only what it exceeds its namesake by', [named('a', 'x', '0', '3Gi')], { x: '2Gi' }, '1Gi'],
+  ['a create frees nothing of a larger namesake', [named('a', 'x', '0', '1Gi')], { x: '2Gi' }, '0'],
+])('%s', (_, calls, stored, storage) => {
+  const slots = Object.fromEntries(
+    Object.entries(stored).map(([name, size]) => [`web/claims/${name}`, { storage: size }]),
+  );
+  expect(formatUsage(reserved(calls, { slots }))).toEqual({ storage });
+});

@@ -49,8 +49,14 @@ export class MemoryCluster {
 
   answer({ path, method, body }: Request): string {
     const [, namespace, resource, name] = path.match(/v1(?:\/namespaces\/(\w+)(?=\/))?\/(\w+)(?:\/([^/]+))?/);
-    const collections = { pods: [...this.pods.values()], namespaces: this.#namespaces, clusterresourcequotas: this.quotas };
-    const items = (collections[resource] ?? []).filter(({ metadata }) => !namespace || metadata.namespace === namespace);
+    const collections = {
+      pods: [...this.pods.values()],
+      namespaces: this.#namespaces,
+      clusterresourcequotas: this.quotas,
+    };
+    const items = (collections[resource] ?? []).filter(
+      ({ metadata }) => !namespace || metadata.namespace === namespace,
+    );
     if (!name) return JSON.stringify({ metadata: {}, items });
     const object = items.find(({ metadata }) => metadata.name === name);
     if (!object) throw new KubeError(`"${name}" not found`, 404, 'NotFound');
@@ -64,6 +70,9 @@ export class MemoryCluster {
 
 function merged(old, patch) {
   if (typeof patch !== 'object' || Array.isArray(patch)) return patch;
-  const changes = Object.entries(patch).map(([key, value]) => [key, value === null ? undefined : merged(old?.[key], value)]);
+  const changes = Object.entries(patch).map(([key, value]) => [
+    key,
+    value === null ? undefined : merged(old?.[key], value),
+  ]);
   return { ...old, ...Object.fromEntries(changes) };
 }

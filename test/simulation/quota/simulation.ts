@@ -73,7 +73,8 @@ class Simulation {
     this.#sweep();
     for (let burst = 0; burst < 12; burst++) {
       const at = dice.between(0, STORM);
-      for (let left = dice.between(1, 5); left > 0; left--) scheduler.after(at + dice.between(0, 60), () => this.#act());
+      for (let left = dice.between(1, 5); left > 0; left--)
+        scheduler.after(at + dice.between(0, 60), () => this.#act());
     }
     await scheduler.run(STORM);
     this.#faults.clear();
@@ -93,15 +94,19 @@ class Simulation {
     await this.#scheduler.run(60_000);
     const { count, reservations } = parseAccount(await new Ledger(this.#direct.table, 'quota').read('hub/all'));
     if (room > 0 && reservations.size > 0) violations.push(`ended with ${reservations.size} reservations`);
-    if (Number(count.used.cpu) !== this.#cluster.used('all')) violations.push(`ended with a count of ${count.used.cpu}`);
+    if (Number(count.used.cpu) !== this.#cluster.used('all'))
+      violations.push(`ended with a count of ${count.used.cpu}`);
   }
 
   #act(): void {
     const dice = this.#dice;
     const some = dice.pick([...this.#cluster.pods.values()]);
-    const action = some ? dice.pick(['named', 'named', 'owned', 'resize', 'delete', 'delete']) : dice.pick(['named', 'owned']);
+    const action = some
+      ? dice.pick(['named', 'named', 'owned', 'resize', 'delete', 'delete'])
+      : dice.pick(['named', 'owned']);
     if (action === 'delete') return void this.#delete(some);
-    if (action === 'resize') return void this.#request(withCpu(some, Math.max(1, cpuOf(some) + dice.between(-1, 3))), some);
+    if (action === 'resize')
+      return void this.#request(withCpu(some, Math.max(1, cpuOf(some) + dice.between(-1, 3))), some);
     const [namespace, cpu] = [dice.pick(NAMESPACES), dice.between(1, 4)];
     const owners = [{ uid: `owner-${namespace}`, controller: true }];
     const pod =
@@ -223,7 +228,10 @@ class Simulation {
     };
     const nothing = (): void => {};
     return {
-      backend: { ...this.#direct, table: new Table({ send: (command) => remote(() => this.#execute(command)) }, 'table') },
+      backend: {
+        ...this.#direct,
+        table: new Table({ send: (command) => remote(() => this.#execute(command)) }, 'table'),
+      },
       clusters: (cluster) => ({ cluster, send: (request) => remote(() => this.#cluster.answer(request)) }),
       secret: async () => 'secret',
       log: { debug: nothing, info: nothing, warn: nothing, error: nothing },
