@@ -7,6 +7,9 @@ import { claim, core, service } from './objects.ts';
 /** Makes the object, given where it goes. */
 export type Maker = (namespace: string, name: string) => Manifest;
 
+export const sample = <T>(arbitrary: fc.Arbitrary<T>, numRuns: number): T[] | Promise<T[]> =>
+  fc.sample(fc.noBias(arbitrary), { seed: 7, numRuns });
+
 const maybe = <T>(arbitrary: fc.Arbitrary<T>, oneIn = 2): fc.Arbitrary<T | undefined> =>
   fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, { arbitrary, weight: 1 });
 const some = <const T>(...values: T[]): fc.Arbitrary<T | undefined> => fc.constantFrom(undefined, ...values);

@@ -38,3 +38,12 @@ export async function statusOf({ kube }: TestCluster, name: string): Promise<Sta
 export async function usedOf(cluster: TestCluster, name: string): Promise<Status['total']['used']> {
   return (await statusOf(cluster, name))?.total.used;
 }
+
+export function deviceClass(name: string): Manifest {
+  return { apiVersion: 'resource.k8s.io/v1', kind: 'DeviceClass', metadata: { name }, spec: {} };
+}
+
+export function deviceClaim(namespace: string, name: string, deviceClassName: string, count: number): Manifest {
+  const spec = { devices: { requests: [{ name: 'devices', exactly: { deviceClassName, count } }] } };
+  return { apiVersion: 'resource.k8s.io/v1', kind: 'ResourceClaim', metadata: { namespace, name }, spec };
+}

@@ -1,25 +1,22 @@
 import * as fc from 'fast-check';
 import pLimit from 'p-limit';
-import { expect, test } from 'vitest';
-import { namespace } from '../../infra/demo/objects.ts';
-import { formatQuantity, parseQuantity } from '../../shared/kube/quantity.ts';
-import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
-import { deviceClaims, others, pods, services, volumeClaims } from '../support/quota/generate.ts';
-import { core, numbered, quota } from '../support/quota/objects.ts';
-import { useStack } from '../support/stack.ts';
+import { expect } from 'vitest';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { formatQuantity, parseQuantity } from '../../../shared/kube/quantity.ts';
+import { ClusterResourceQuota } from '../../../shared/quota/kinds.ts';
+import { deviceClaims, others, pods, sample, services, volumeClaims } from './generate.ts';
+import { core, numbered, quota } from './objects.ts';
 
-const stack = useStack({ controllers: { quota: { countable: ['*'] } } }, { crds: 'own' });
+/** Outboard's figures beside those of Kubernetes' own programs. */
 
-const NAMESPACES = numbered('oracle', 20);
+/** Of each kind, for each namespace. */
 const COUNTS = [
-  [pods, 400],
-  [services, 60],
-  [volumeClaims, 120],
-  [deviceClaims, 60],
-  [others, 60],
+  [pods, 20],
+  [services, 3],
+  [volumeClaims, 6],
+  [deviceClaims, 3],
+  [others, 3],
 ];
-
-const sample = (arbitrary, numRuns) => fc.sample(fc.noBias(arbitrary), { seed: 7, numRuns });
 
 const COMPUTE = [
   'pods',
@@ -77,31 +74,35 @@ const QUOTAS = [
   scopes,
 }));
 
-const applyAll = (objects) => pLimit(8).map(objects, (object) => stack.hub.apply(object));
-
 /** Where terms differ in notation, Kubernetes writes their sum in that of whichever it met first. */
 const comparable = (key, text) => (/memory|requests\.storage/.test(key) ? `${parseQuantity(text).nanos}n` : text);
 
 const figures = (name, home, used = {}) =>
   Object.entries(used).map(([key, text]) => [`${name} ${home} ${key}`, comparable(key, text)]);
 
-async function ours() {
-  const quotas = await stack.hub.kube.list(ClusterResourceQuota);
+async function ours(hub) {
+  const quotas = await hub.kube.list(ClusterResourceQuota);
   const rows = quotas.flatMap(({ metadata, status }) => status?.namespaces?.map((row) => [metadata.name, row]) ?? []);
   return Object.fromEntries(rows.flatMap(([name, row]) => figures(name, row.namespace, row.status.used)));
 }
 
-async function theirs() {
-  const { items } = await stack.hub.request('GET', '/api/v1/resourcequotas');
+async function theirs(hub) {
+  const { items } = await hub.request('GET', '/api/v1/resourcequotas');
   return Object.fromEntries(
     items.flatMap(({ metadata, status }) => figures(metadata.name, metadata.namespace, status.used)),
   );
 }
 
-test('every row equals what kube-controller-manager reports for the same namespace', async () => {
-  const { hub } = stack;
+/**
+ * Expects every row to equal what kube-controller-manager reports, for 35 objects in each namespace under 15 quotas.
+ * Returns the keys that no object was charged to, as agreeing on zeros shows nothing.
+ */
+export async function expectRowsAsKubernetes(rig, namespaceCount) {
+  const { hub } = rig;
+  const homes = numbered('oracle', namespaceCount);
+  const applyAll = (objects) => pLimit(8).map(objects, (object) => hub.apply(object));
   await applyAll([
-    ...NAMESPACES.map((name) => namespace(name, { oracle: 'yes' })),
+    ...homes.map((name) => namespace(name, { oracle: 'yes' })),
     ...['high', 'low'].map((name) => ({
       apiVersion: 'scheduling.k8s.io/v1',
       kind: 'PriorityClass',
@@ -116,38 +117,42 @@ test('every row equals what kube-controller-manager reports for the same namespa
       overhead: { podFixed: { cpu: '50m', memory: '200Mi' } },
     },
   ]);
-  const makers = await Promise.all(COUNTS.map(([arbitrary, count]) => sample(arbitrary, count)));
-  const objects = makers.flat().map((make, i) => make(NAMESPACES[i % NAMESPACES.length], `object-${i}`));
+  // The API server learns of a priority class through a watch.
+  for (const priorityClassName of ['high', 'low']) {
+    const probe = pod('default', 'probe', { spec: { priorityClassName } });
+    await expect.poll(() => hub.request('POST', '/api/v1/namespaces/default/pods?dryRun=All', probe)).toBeDefined();
+  }
+  const makers = await Promise.all(COUNTS.map(([arbitrary, count]) => sample(arbitrary, count * homes.length)));
+  const objects = makers.flat().map((make, i) => make(homes[i % homes.length], `object-${i}`));
   // Outboard counts a third of them whole, and follows the rest change by change.
   await applyAll(objects.filter((_, i) => i % 3 === 0));
   const selector = { labels: { matchLabels: { oracle: 'yes' } } };
   await applyAll(QUOTAS.map(({ name, hard, scopes }) => quota(name, hard, { selector, ...scopes })));
-  await stack.settled();
+  await rig.settle();
   await applyAll(objects.filter((_, i) => i % 3 !== 0));
 
   // These come last, since the API server would enforce them.
   await applyAll(
     QUOTAS.flatMap(({ name, hard, scopes }) =>
-      NAMESPACES.map((home) => core('ResourceQuota', home, name, { spec: { hard, ...scopes } })),
+      homes.map((home) => core('ResourceQuota', home, name, { spec: { hard, ...scopes } })),
     ),
   );
   const manager = await hub.runControllerManager(['resourcequota'], ['--kube-api-qps=500', '--kube-api-burst=500']);
-  const expectedFigures = NAMESPACES.length * QUOTAS.reduce((sum, { hard }) => sum + Object.keys(hard).length, 0);
-  await expect.poll(async () => Object.keys(await theirs()).length, { interval: 500 }).toBe(expectedFigures);
+  const expectedFigures = homes.length * QUOTAS.reduce((sum, { hard }) => sum + Object.keys(hard).length, 0);
+  await expect.poll(async () => Object.keys(await theirs(hub)).length, { interval: 200 }).toBe(expectedFigures);
   await manager.stop();
-  await stack.settled();
+  await rig.settle();
 
-  const expected = await theirs();
-  expect(await ours()).toEqual(expected);
-  // Agreeing on zeros would show nothing, so each key must be in use under each quota, but for the one that cannot be.
+  const expected = await theirs(hub);
+  expect(await ours(hub)).toEqual(expected);
   const inUse = new Set(
     Object.entries(expected).flatMap(([at, text]) => (/^0n?$/.test(text) ? [] : at.replace(/ \S+ /, ' '))),
   );
   const all = QUOTAS.flatMap(({ name, hard }) => Object.keys(hard).map((key) => `${name} ${key}`));
-  expect(all.filter((each) => !inUse.has(each))).toEqual(['quota-6 count/services']);
-});
+  return all.filter((each) => !inUse.has(each));
+}
 
-test('quantities are written as the API server writes them', async () => {
+export async function expectQuantitiesAsKubernetes(hub) {
   const suffix = fc.constantFrom('', 'k', 'M', 'G', 'T', 'Ki', 'Mi', 'Gi', 'Ti', 'e1', 'e3', 'e7');
   const quantity = fc.tuple(
     fc.constantFrom(1, 3, 125, 1000, 1024, 4096, 12345),
@@ -156,10 +161,10 @@ test('quantities are written as the API server writes them', async () => {
   );
   const texts = [...new Set((await sample(quantity, 400)).map((parts) => parts.join('')))];
   const hard = Object.fromEntries(texts.map((text, i) => [`hugepages-${i}`, text]));
-  const { spec } = await stack.hub.apply(core('ResourceQuota', 'default', 'spelling', { spec: { hard } }));
+  const { spec } = await hub.apply(core('ResourceQuota', 'default', 'spelling', { spec: { hard } }));
   const written = Object.entries(hard).map(([key, text]) => [key, formatQuantity(parseQuantity(text))]);
   // It keeps a fraction as it came if that needs no rounding, which is not the canonical form that sums get.
   const rewritten = written.filter(([key]) => !spec.hard[key].includes('.'));
   expect(rewritten.length).toBeGreaterThan(150);
   expect(spec.hard).toMatchObject(Object.fromEntries(rewritten));
-});
+}
