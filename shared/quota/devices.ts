@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Kube } from '../kube/client.ts';
 import { ignoreNotFound } from '../kube/errors.ts';
-import { defineKind, type ObjectOf } from '../kube/kind.ts';
+import { defineKind } from '../kube/kind.ts';
 import { Pod } from '../kube/kinds/pod.ts';
 import { larger, subtract, ZERO } from '../kube/quantity.ts';
 import type { Budget } from './budget.ts';
@@ -31,7 +31,11 @@ export type DeviceClasses = ReadonlyMap<string, string | undefined>;
 
 /** A cluster before 1.34 does not serve this version, and has no class that backs anything. */
 export async function listDeviceClasses(kube: Kube): Promise<DeviceClasses> {
-  const classes: ObjectOf<typeof DeviceClass>[] = (await kube.list(DeviceClass).catch(ignoreNotFound)) ?? [];
+  // To leave a class out would lower a count.
+  const onMalformed = (error: Error): never => {
+    throw error;
+  };
+  const classes = (await kube.list(DeviceClass, {}, { onMalformed }).catch(ignoreNotFound)) ?? [];
   return new Map(classes.map(({ metadata, spec }) => [metadata.name, spec.extendedResourceName]));
 }
 

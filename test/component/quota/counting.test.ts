@@ -235,6 +235,22 @@ test('what is wrong with a stored quota gets a Warning, and the rest of it is co
   ).toEqual([]);
 });
 
+test.each([
+  ['a field that quotas do not read is counted', { hostname: 7 }, '7'],
+  ['its containers keeps the figure of its namespace', { containers: null }, '6'],
+])('a pod that is malformed in %s, and other namespaces go on', async (_, fault, cpu) => {
+  const asking = (where, name, amount) => pod(where, name, { requests: { cpu: amount } });
+  await usedAfter(home('a'), home('b'), asking('a', 'odd', '4'), quota('blue', { cpu: 9 }));
+  // No API server of today stores such a pod.
+  rig.intercept(async ({ path }, proceed) => {
+    if (!path.endsWith('/a/pods')) return proceed();
+    const list = JSON.parse(await proceed());
+    Object.assign(list.items[0].spec, fault);
+    return JSON.stringify(list);
+  });
+  expect(await usedAfter(asking('a', 'web', '1'), asking('b', 'web', '2'))).toEqual({ cpu });
+});
+
 test('a pod deleted while no relay ran is uncounted by the next one', async () => {
   expect(await usedAfter(home('a'), pod('a', 'web'), quota('blue', { pods: 9 }))).toEqual({ pods: '1' });
   rig.configure({});
@@ -315,7 +331,11 @@ test('a quota too large for rows in its status is counted across runs, and then 
   await rig.reconcile('quota', 'hub/blue', ['home-08..']);
   await rig.hub.apply(pod('home-05', 'web'));
   await rig.reconcile('quota', 'hub/blue', ['home-05/pods']);
-  expect(seen.flatMap((request) => /home-\d+(?=\/pods)/.exec(request) ?? [])).toEqual(['home-08', 'home-09', 'home-05']);
+  expect(seen.flatMap((request) => /home-\d+(?=\/pods)/.exec(request) ?? [])).toEqual([
+    'home-08',
+    'home-09',
+    'home-05',
+  ]);
   const status = await statusOf(rig.hub, 'blue');
   expect([status.namespaces, await rows(), status.total.used]).toEqual([undefined, homes, { pods: '3' }]);
 });
