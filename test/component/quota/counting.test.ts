@@ -118,6 +118,18 @@ test('keys follow the spec, and a namespace may fall under several quotas', asyn
   });
 });
 
+test('a new selector is followed, and a deleted quota loses its ledger row', async () => {
+  expect(await usedAfter(home('a'), home('b', 'red'), pod('b', 'web'), quota('blue', { pods: 5 }))).toEqual({
+    pods: '0',
+  });
+  const selector = { labels: { matchLabels: { team: 'red' } } };
+  expect(await usedAfter(quota('blue', { pods: 5 }, { selector }))).toEqual({ pods: '1' });
+  expect(await rig.ledger('quota').read('hub/blue')).toBeDefined();
+  await rig.hub.remove(quota('blue', {}));
+  await rig.settle();
+  expect(await rig.ledger('quota').read('hub/blue')).toBeUndefined();
+});
+
 test("one pod's change lists its own namespace's pods once, and one that changes no usage wakes nothing", async () => {
   await usedAfter(home('a'), home('b'), quota('blue', { pods: 9, cpu: 9, services: 9, 'count/jobs.batch': 9 }));
   const seen = recordRequests('quota');
@@ -145,24 +157,24 @@ test('the removal of a finished pod runs only the quotas that count every pod ob
   expect(await usedOf(rig.hub, 'blue')).toEqual({ 'count/pods': '0' });
 });
 
-test.each([
-  ['an edited total', { total: { used: { pods: '0' } } }],
-  ['a removed total', { total: { used: null } }],
-  ['removed rows', { namespaces: null }],
-  ['damaged packed rows', { packedNamespaces: 'nonsense' }],
-  [
-    'rows and a total that were edited to agree',
-    {
+test('a status that someone else has edited is repaired', async () => {
+  expect(await usedAfter(home('a'), pod('a', 'web'), quota('blue', { pods: 9 }))).toEqual({ pods: '1' });
+  const right = await statusOf(rig.hub, 'blue');
+  const edits = {
+    'an edited total': { total: { used: { pods: '0' } } },
+    'a removed total': { total: { used: null } },
+    'removed rows': { namespaces: null },
+    'damaged packed rows': { packedNamespaces: 'nonsense' },
+    'rows and a total that agree': {
       total: { used: { pods: '7' } },
       namespaces: [{ namespace: 'a', status: { hard: { pods: '9' }, used: { pods: '7' } } }],
     },
-  ],
-])('the status is repaired after %s', async (_, status) => {
-  expect(await usedAfter(home('a'), pod('a', 'web'), quota('blue', { pods: 9 }))).toEqual({ pods: '1' });
-  const right = await statusOf(rig.hub, 'blue');
-  expect((await rig.hub.request('PATCH', STATUS, { status })).status).not.toEqual(right);
-  await rig.settle();
-  expect(await statusOf(rig.hub, 'blue')).toEqual(right);
+  };
+  for (const [what, status] of Object.entries(edits)) {
+    expect((await rig.hub.request('PATCH', STATUS, { status })).status, what).not.toEqual(right);
+    await rig.settle();
+    expect(await statusOf(rig.hub, 'blue'), what).toEqual(right);
+  }
 });
 
 test('a kind installed later is counted, and is watched only while a quota names it', async () => {
@@ -291,27 +303,19 @@ describe('an extended resource that a DeviceClass backs', () => {
     expect(await usedAfter()).toEqual({ [KEY]: '2' });
   });
 
-  test.each(['pods', 'resourceclaims', 'deviceclasses'])(
-    'keeps its figure while %s cannot be listed',
-    async (plural) => {
-      await usedAfter(
-        home('a'),
-        deviceClass('gpu'),
-        asking('web', '1'),
-        deviceClaim('a', 'train', 'gpu', 4),
-        quota('blue', { [KEY]: 8 }),
-      );
-      const mend = rig.intercept(({ by, path }, proceed) =>
-        by === 'quota' && path.endsWith(plural)
-          ? Promise.reject(new KubeError('down', 500, 'InternalError'))
-          : proceed(),
-      );
-      expect(await usedAfter(asking('more', '2'))).toEqual({ [KEY]: '5' });
+  test('keeps its figure while pods, claims or classes cannot be listed', async () => {
+    const objects = [home('a'), deviceClass('gpu'), asking('web', '1'), deviceClaim('a', 'train', 'gpu', 4)];
+    expect(await usedAfter(...objects, quota('blue', { [KEY]: 8 }))).toEqual({ [KEY]: '5' });
+    await rig.hub.apply(asking('more', '2'));
+    for (const plural of ['pods', 'resourceclaims', 'deviceclasses']) {
+      const down = new KubeError('down', 500, 'InternalError');
+      const mend = rig.intercept(({ path }, proceed) => (path.endsWith(plural) ? Promise.reject(down) : proceed()));
+      const { failedItems } = await rig.reconcile('quota', 'hub/blue', ['a/pods']);
       mend();
-      rig.advance(60_000);
-      expect(await usedAfter()).toEqual({ [KEY]: '7' });
-    },
-  );
+      expect([failedItems.size, await usedOf(rig.hub, 'blue')], plural).toEqual([2, { [KEY]: '5' }]);
+    }
+    expect(await usedAfter()).toEqual({ [KEY]: '7' });
+  });
 });
 
 test('a quota too large for rows in its status is counted across runs, and then only where it changes', async () => {
