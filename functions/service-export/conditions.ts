@@ -1,4 +1,5 @@
 import type { Condition } from '../../shared/kube/conditions.ts';
+import { IMPORT_TO_ANNOTATION } from '../../shared/multicluster/kinds.ts';
 import { merge } from '../../shared/multicluster/merge.ts';
 import type { Export } from '../../shared/multicluster/record.ts';
 import type { Invalidity } from './describe.ts';
@@ -34,6 +35,13 @@ export function exportedConditions(all: readonly Export[]): Verdict[] {
   const merged = merge(all);
   if (!merged?.conflicts.length) return [VALID, ready, NO_CONFLICT];
   const { conflicts, clusters, oldest } = merged;
-  const message = `The exports in ${clusters.join(', ')} differ. The oldest, in ${oldest.cluster}, has its way.`;
+  const message = `The exports in ${clusters.join(', ')} differ (${conflicts.join(', ')}). The oldest, in ${oldest.cluster}, has its way.`;
   return [VALID, ready, { type: 'Conflict', status: 'True', reason: conflicts.join(','), message }];
+}
+
+/** A warning for an export that asks for a placement which it does not get. */
+export function ignoredPlacement({ importTo }: Export, all: readonly Export[]): string | undefined {
+  const oldest = merge(all)?.oldest;
+  if (importTo === undefined || !oldest || importTo === oldest.importTo) return undefined;
+  return `${IMPORT_TO_ANNOTATION} has no effect here. The oldest export, in ${oldest.cluster}, places the import.`;
 }

@@ -3,12 +3,7 @@ import type { KubeObject } from '../../shared/kube/kind.ts';
 import type { EndpointSlice } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { isHeadless, type Service } from '../../shared/kube/kinds/service.ts';
 import { isLabelKey, isLabelValue } from '../../shared/kube/selector.ts';
-import {
-  IMPORT_TO_ANNOTATION,
-  type ServiceExport,
-  type ServiceTraits,
-  SOURCE_CLUSTER_LABEL,
-} from '../../shared/multicluster/kinds.ts';
+import { IMPORT_TO_ANNOTATION, type ServiceExport, type ServiceTraits } from '../../shared/multicluster/kinds.ts';
 import type { Export } from '../../shared/multicluster/record.ts';
 import { FORMAT } from '../../shared/store/format.ts';
 
@@ -25,13 +20,8 @@ export interface Invalidity {
   readonly message: string;
 }
 
-const IMPORT_LABELS = [SOURCE_CLUSTER_LABEL, 'kubeadmiral.io/source-cluster'];
-
 /** What Kubernetes allows for all of an object's annotations. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
-
-export const isImported = ({ metadata }: KubeObject): boolean =>
-  IMPORT_LABELS.some((label) => metadata.labels?.[label] !== undefined);
 
 type Validity = { service: Service; invalidity?: undefined } | { service?: undefined; invalidity: Invalidity };
 

@@ -5,7 +5,8 @@ import { Namespace } from '../../shared/kube/kinds/namespace.ts';
 import { Service } from '../../shared/kube/kinds/service.ts';
 import { isLabelValue } from '../../shared/kube/selector.ts';
 import { ServiceExport } from '../../shared/multicluster/kinds.ts';
-import { isImported, type Local } from './describe.ts';
+import type { Local } from './describe.ts';
+import { isImported, isLeftover } from './slices.ts';
 
 /** What a member has under a key, or `undefined` if it has no such export. A member without the CRD is an error. */
 export async function readLocal(kube: Kube, key: Key): Promise<Local | undefined> {
@@ -18,5 +19,6 @@ export async function readLocal(kube: Kube, key: Key): Promise<Local | undefined
     kube.get(Service, key),
     isLabelValue(name) ? kube.list(EndpointSlice, { namespace, labels }) : [],
   ]);
-  return { serviceExport, namespace: home, service, slices: slices.filter((slice) => !isImported(slice)) };
+  const own = slices.filter((slice) => service && !isImported(slice) && !isLeftover(slice, service));
+  return { serviceExport, namespace: home, service, slices: own };
 }

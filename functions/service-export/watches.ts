@@ -10,7 +10,7 @@ import { exportKeyOf, onHub } from '../../shared/multicluster/hub.ts';
 import { ServiceExport } from '../../shared/multicluster/kinds.ts';
 import { ExportRecord, essenceOf } from '../../shared/multicluster/record.ts';
 import { readiness } from '../../shared/sources/readiness.ts';
-import { isImported } from './describe.ts';
+import { isImported } from './slices.ts';
 
 export function exportWatches(setup: Setup<unknown>): Watch[] {
   const exports = watch(metadataOf(ServiceExport));

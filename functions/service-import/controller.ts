@@ -4,13 +4,14 @@ import { hasStatus, isUnreachable } from '../../shared/kube/errors.ts';
 import { EndpointSlice } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { Service } from '../../shared/kube/kinds/service.ts';
 import { readCopies, readRecords } from '../../shared/multicluster/hub.ts';
+import { refuseInferredHub } from '../../shared/multicluster/hub-change.ts';
 import { ServiceImport } from '../../shared/multicluster/kinds.ts';
 import { merge } from '../../shared/multicluster/merge.ts';
-import type { ExportRecord } from '../../shared/multicluster/record.ts';
 import { retryUnreachable } from '../../shared/multicluster/retry.ts';
+import { waitForMove } from './hub-move.ts';
 import { readPlacement } from './locations.ts';
-import { copiesInForce } from './objects.ts';
 import { reportFailure, reportProblem } from './report.ts';
+import { copiesInForce } from './slices.ts';
 import { Target } from './target.ts';
 import { importWatches } from './watches.ts';
 
@@ -28,27 +29,38 @@ export default defineController({
   async reconcile(context) {
     // We have no rights left in a cluster that is no longer a member.
     if (!context.clusters.includes(context.key.cluster)) return;
-    const records = await readRecords(context, context.key);
     try {
-      return await importInto(context, records);
+      return await importInto(context);
     } catch (error) {
-      if (!hasStatus(error, 409)) await reportFailure(context, records, error);
+      if (!hasStatus(error, 409)) await reportFailure(context, error);
       if (isUnreachable(error)) return retryUnreachable(error);
       throw error;
     }
   },
 });
 
-async function importInto(context: Context<unknown>, records: readonly ExportRecord[]): Promise<Result> {
+async function importInto(context: Context<unknown>): Promise<Result> {
   const target = await Target.read(context);
-  const exports = records.map(({ spec }) => spec);
-  const merged = merge(exports);
-  if (!target || !merged || target.isEnding) {
+  if (!target || target.isEnding) {
     await target?.clear();
     return {};
   }
+  await refuseInferredHub(context, target.lastHub, ServiceImport, target.imported);
+  const records = await readRecords(context, context.key);
+  const exports = records.map(({ spec }) => spec);
+  const wait = await waitForMove(context, target, exports);
+  if (wait > 0) return { requeueAfter: wait };
+  const merged = merge(exports);
+  if (!merged) {
+    await target.clear();
+    return {};
+  }
 
-  const { placed = target.hasImport, until, problems } = await readPlacement(context, merged.oldest.importTo);
+  const {
+    placed = target.imported !== undefined,
+    until,
+    problems,
+  } = await readPlacement(context, merged.oldest.importTo);
   if (placed) {
     // Read after the records, so none is taken from an export that is still putting its copies there.
     const copies = copiesInForce(await readCopies(context, context.key), exports);

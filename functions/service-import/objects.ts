@@ -1,36 +1,36 @@
-import { apiVersionOf, type Draft } from '../../shared/kube/kind.ts';
-import {
-  type EndpointPort,
-  type EndpointSlice,
-  HEADLESS_LABEL,
-  SERVICE_NAME_LABEL,
-  SLICE_MANAGER_LABEL,
-} from '../../shared/kube/kinds/endpoint-slice.ts';
-import type { Service } from '../../shared/kube/kinds/service.ts';
+import type { Draft } from '../../shared/kube/kind.ts';
+import { isHeadless, type Service } from '../../shared/kube/kinds/service.ts';
 import { generatedName } from '../../shared/kube/owned.ts';
-import { exportKeyOf } from '../../shared/multicluster/hub.ts';
-import { IMPORT_NAME_LABEL, type Port, ServiceImport, SOURCE_CLUSTER_LABEL } from '../../shared/multicluster/kinds.ts';
+import { IMPORT_NAME_LABEL, type Port, type ServiceImport } from '../../shared/multicluster/kinds.ts';
 import type { Merged } from '../../shared/multicluster/merge.ts';
-import type { Export } from '../../shared/multicluster/record.ts';
-import { portable } from '../../shared/multicluster/slices.ts';
 
 /** What a member is to hold. A field that must not linger is mentioned, as `undefined` if need be. */
 
 export const DERIVED_PREFIX = 'derived-';
 
+/** On a derived Service: the hub that the import came from. */
+export const HUB_ANNOTATION = 'outboard/hub';
+
+/**
+ * If someone gives a derived Service a selector for a moment, Kubernetes leaves Endpoints behind with the Service's
+ * labels. This one keeps it from mirroring them into slices that would take the import's traffic.
+ */
+const SKIP_MIRROR = { 'endpointslice.kubernetes.io/skip-mirror': 'true' };
+
 export const derivedName = (name: string): string => generatedName(DERIVED_PREFIX + name, [name]);
 
-/** The copies that a record vouches for. */
-export function copiesInForce(copies: readonly EndpointSlice[], exports: readonly Export[]): EndpointSlice[] {
-  const vouched = exports.filter(({ outage }) => !outage?.withdrawn).map(({ cluster }) => cluster);
-  return copies.filter((copy) => vouched.includes(exportKeyOf(copy).cluster));
-}
-
-/** It has no owner reference, so its IPs outlast a ServiceImport that someone deletes. */
-export function derivedService({ oldest: { namespace, name }, service }: Merged): Draft<Service> {
-  const family = onlyFamily(service.ipFamilies);
+/**
+ * It has no owner reference, so its IPs outlast a ServiceImport that someone deletes. A headless import has one too, as
+ * the cluster's DNS answers a reverse lookup of an endpoint with a name under the slice's Service.
+ */
+export function derivedService({ oldest: { namespace, name }, service }: Merged, hub: string): Draft<Service> {
   return {
-    metadata: { namespace, name: derivedName(name), labels: { [IMPORT_NAME_LABEL]: name } },
+    metadata: {
+      namespace,
+      name: derivedName(name),
+      labels: { [IMPORT_NAME_LABEL]: name, ...SKIP_MIRROR },
+      annotations: { [HUB_ANNOTATION]: hub },
+    },
     spec: {
       type: 'ClusterIP',
       selector: undefined,
@@ -40,29 +40,33 @@ export function derivedService({ oldest: { namespace, name }, service }: Merged)
       sessionAffinityConfig: service.sessionAffinityConfig,
       // Imported endpoints are on no node here, so `Local` would drop all traffic.
       internalTrafficPolicy: 'Cluster',
-      // Naming both families would be refused by a cluster that has one.
-      ...(family ? { ipFamilyPolicy: 'SingleStack', ipFamilies: [family] } : { ipFamilyPolicy: 'PreferDualStack' }),
+      trafficDistribution: service.trafficDistribution,
+      ...(service.type === 'Headless' ? { clusterIP: 'None' } : familiesOf(service.ipFamilies)),
     },
   };
 }
 
-/** A Service's first IP family is fixed for life. */
-export function canBecome(live: Service, wanted: Draft<Service>): boolean {
-  const [family] = wanted.spec.ipFamilies ?? [];
-  return family === undefined || live.spec.ipFamilies?.[0] === family;
+/** Naming both families would be refused by a cluster that has one. */
+const familiesOf = (ipFamilies: string[] = []): Service['spec'] =>
+  ipFamilies.length === 1 ? { ipFamilyPolicy: 'SingleStack', ipFamilies } : { ipFamilyPolicy: 'PreferDualStack' };
+
+/** A Service's first IP family is fixed for life, and so is whether it is headless. */
+export function canBecome(live: Service, { spec: { clusterIP, ipFamilies: [family] = [] } }: Draft<Service>): boolean {
+  return isHeadless(live) === (clusterIP === 'None') && (family === undefined || live.spec.ipFamilies?.[0] === family);
 }
 
 export function serviceImport({ oldest, service }: Merged, derived: Service | undefined): Draft<ServiceImport> {
   const { namespace, name, labels, annotations } = oldest;
-  const { ipFamilies: allocated = [], clusterIPs = [] } = derived?.spec ?? {};
-  const ipFamilies = service.ipFamilies?.filter((family) => !derived || allocated.includes(family));
+  const allocated = service.type === 'Headless' ? undefined : derived?.spec;
+  const { ipFamilies: families = [], clusterIPs = [] } = allocated ?? {};
+  const ipFamilies = service.ipFamilies?.filter((family) => !allocated || families.includes(family));
   return {
     metadata: { namespace, name, labels, annotations },
     spec: {
       type: service.type,
       ports: service.ports.map(wholePort),
       ipFamilies,
-      ips: derived && ipFamilies?.flatMap((family) => clusterIPs[allocated.indexOf(family)] ?? []),
+      ips: allocated && ipFamilies?.flatMap((family) => clusterIPs[families.indexOf(family)] ?? []),
       sessionAffinity: service.sessionAffinity,
       sessionAffinityConfig: service.sessionAffinityConfig,
       internalTrafficPolicy: service.internalTrafficPolicy,
@@ -71,42 +75,4 @@ export function serviceImport({ oldest, service }: Merged, derived: Service | un
   };
 }
 
-/** What an imported slice is tied to. */
-export interface Anchors {
-  readonly owner: ServiceImport;
-  readonly derived: Service | undefined;
-  readonly manager: string;
-}
-
-export function importedSlice(copy: EndpointSlice, merged: Merged, anchors: Anchors): Draft<EndpointSlice> {
-  const { owner, derived, manager } = anchors;
-  const { namespace, name, uid } = owner.metadata;
-  const { cluster } = exportKeyOf(copy);
-  const contents = portable(copy);
-  return {
-    metadata: {
-      namespace,
-      name: generatedName(`${name}-${cluster}`, [copy.metadata.name]),
-      labels: {
-        [IMPORT_NAME_LABEL]: name,
-        [SOURCE_CLUSTER_LABEL]: cluster,
-        [SLICE_MANAGER_LABEL]: manager,
-        ...(derived ? { [SERVICE_NAME_LABEL]: derived.metadata.name } : { [HEADLESS_LABEL]: '' }),
-      },
-      ownerReferences: [{ apiVersion: apiVersionOf(ServiceImport), kind: ServiceImport.kind, name, uid }],
-    },
-    ...contents,
-    ports: nameUnnamed(contents.ports ?? [], merged.givenPortName),
-  };
-}
-
-function nameUnnamed(ports: EndpointPort[], given: string | undefined): EndpointPort[] {
-  // A slice written by hand may have any ports, and two of one name would be refused.
-  if (!given || ports.some(({ name }) => name === given)) return ports;
-  return ports.map((port) => ({ ...port, name: port.name || given }));
-}
-
 const wholePort = ({ name, port, protocol, appProtocol }: Port): Port => ({ name, port, protocol, appProtocol });
-
-const onlyFamily = (families: readonly string[] = []): string | undefined =>
-  families.length === 1 ? families[0] : undefined;

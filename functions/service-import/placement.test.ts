@@ -15,7 +15,14 @@ const inEu = (spec = {}) => ({ metadata: { name: 'east', labels: { region: 'eu' 
 const evictedIn = (ms) => inEu({ evictAfter: new Date(NOW + ms).toISOString() });
 
 const placeEast = (annotation, target) =>
-  place(parseDestinations(annotation), { cluster: 'east', members: ['east', 'west'], locations, target, now: NOW });
+  place(parseDestinations(annotation), {
+    cluster: 'east',
+    members: ['east', 'west'],
+    locations,
+    malformed: ['garbled'],
+    target,
+    now: NOW,
+  });
 
 test.each([
   ['it is named', ' west ,\n east,,', undefined, true, NEVER],
@@ -29,15 +36,19 @@ test.each([
   ['it is evicted, and named as well', 'location:eu,east', evictedIn(0), true, NEVER],
   ['only an invalid Location could select it', 'location:broken,location:us', inEu(), undefined, NEVER],
   ['a valid Location selects it beside an invalid one', 'location:broken,location:eu', inEu(), true, NEVER],
+  ['only a malformed Location could select it', 'location:garbled', inEu(), undefined, NEVER],
+  ['a Location that is not named is malformed', 'location:us', inEu(), false, NEVER],
+  ['its SyncTarget is malformed', 'location:eu', 'malformed', undefined, NEVER],
   ['it is evicted, whatever the invalid Location means', 'location:broken', evictedIn(0), false, NEVER],
 ])('a cluster gets the placement that is listed when %s', (_, annotation, target, placed, until) => {
   expect(placeEast(annotation, target)).toMatchObject({ placed, until });
 });
 
 test('each entry that stands for nothing is reported once', () => {
-  expect(placeEast('east,eats,eats,location:asia,location:broken', inEu()).problems).toEqual([
+  expect(placeEast('east,eats,eats,location:asia,location:broken,location:garbled', inEu()).problems).toEqual([
     'outboard/import-to names "eats", which is no member.',
     'outboard/import-to names the Location "asia", which the hub does not have.',
     'outboard/import-to names the Location broken, whose instanceSelector is invalid.',
+    'outboard/import-to names the Location garbled, which is malformed.',
   ]);
 });

@@ -1,5 +1,6 @@
 import type { Context } from '../../shared/controller/define.ts';
 import { isUnreachable } from '../../shared/kube/errors.ts';
+import { readRecords } from '../../shared/multicluster/hub.ts';
 import { ServiceExport } from '../../shared/multicluster/kinds.ts';
 import { merge } from '../../shared/multicluster/merge.ts';
 import { ExportRecord } from '../../shared/multicluster/record.ts';
@@ -23,11 +24,9 @@ export async function reportProblem(
   await cluster(oldest.cluster).warn(ServiceExport, { metadata: { namespace, name, uid } }, FAILURE_REASON, message);
 }
 
-export function reportFailure(
-  context: Context<unknown>,
-  records: readonly ExportRecord[],
-  error: unknown,
-): Promise<void> {
+export async function reportFailure(context: Context<unknown>, error: unknown): Promise<void> {
+  // If the hub is what failed, there is no telling whose export this is.
+  const records = await readRecords(context, context.key).catch(() => []);
   // An outage's errors differ from try to try, and each new text would be a new event.
   const cause = isUnreachable(error) && error.status === 0 ? 'no answer' : messageOf(error);
   return reportProblem(context, records, `Cannot import into cluster ${context.key.cluster}: ${cause}`);

@@ -1,5 +1,4 @@
 import type { Context } from '../../shared/controller/define.ts';
-import { setConditions } from '../../shared/kube/conditions.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { type Draft, describeObject, type Kind, type KubeObject } from '../../shared/kube/kind.ts';
 import { EndpointSlice } from '../../shared/kube/kinds/endpoint-slice.ts';
@@ -9,14 +8,11 @@ import { hasMark, type Synced, syncOwned } from '../../shared/kube/owned.ts';
 import { isLabelValue } from '../../shared/kube/selector.ts';
 import { IMPORT_NAME_LABEL, ServiceImport } from '../../shared/multicluster/kinds.ts';
 import type { Merged } from '../../shared/multicluster/merge.ts';
-import { canBecome, derivedName, derivedService, importedSlice, serviceImport } from './objects.ts';
+import { syncSlices } from '../../shared/multicluster/slices.ts';
+import { canBecome, derivedName, derivedService, HUB_ANNOTATION, serviceImport } from './objects.ts';
 import { FAILURE_REASON } from './report.ts';
-
-/** Why an import is not ready. */
-interface Obstacle {
-  readonly reason: 'NameInUse' | 'IPFamilyNotSupported';
-  readonly message: string;
-}
+import { type Copy, importedSlice } from './slices.ts';
+import { type Obstacle, writeStatus } from './status.ts';
 
 interface Live {
   readonly namespace: KubeObject;
@@ -50,8 +46,24 @@ export class Target {
     this.#live = live;
   }
 
-  get hasImport(): boolean {
-    return this.#live.imported !== undefined && hasMark(this.#live.imported, this.#context.mark);
+  /** The ServiceImport, if it is ours. */
+  get imported(): ServiceImport | undefined {
+    return this.#ifOurs(this.#live.imported);
+  }
+
+  /** The derived Service, if it is ours. */
+  get derived(): Service | undefined {
+    return this.#ifOurs(this.#live.derived);
+  }
+
+  /** The hub that the import was last written from. */
+  get lastHub(): string | undefined {
+    return this.derived?.metadata.annotations?.[HUB_ANNOTATION];
+  }
+
+  /** The clusters that exported it then. */
+  get exporters(): string[] {
+    return this.imported?.status?.clusters?.map(({ cluster }) => cluster) ?? [];
   }
 
   /** Nothing can be created in a namespace that is being deleted. */
@@ -68,32 +80,28 @@ export class Target {
   }
 
   /** Returns what keeps the import from being ready, if anything. A new one says `Ready` once all else is there. */
-  async write(merged: Merged, copies: readonly EndpointSlice[]): Promise<string | undefined> {
-    const { kube, fieldManager: manager, now } = this.#context;
+  async write(merged: Merged, copies: readonly Copy[]): Promise<string | undefined> {
+    const { kube, key, hub, mark, fieldManager: manager } = this.#context;
     const live = this.#live;
-    if (live.imported && !this.hasImport) {
+    if (live.imported && !this.imported) {
       // Slices of ours under that name would become endpoints of the stranger's import.
       await this.clear();
       return (await this.#inTheWay(ServiceImport, live.imported)).message;
     }
 
-    const hasIps = merged.service.type === 'ClusterSetIP';
-    const { derived, obstacle: whyNoIps } = hasIps ? await this.#writeDerived(derivedService(merged)) : {};
+    const { derived, obstacle: whyNoService } = await this.#writeDerived(derivedService(merged, hub));
     const [owner] = (await this.#sync(ServiceImport, [live.imported], [serviceImport(merged, derived)])).objects;
     // A stranger has just taken the name. The watch brings us back.
     if (!owner) return undefined;
-    const slices = copies.map((copy) => importedSlice(copy, merged, { owner, derived, manager }));
-    const [stranger] = (await this.#sync(EndpointSlice, live.slices, slices)).strangers;
-    if (!hasIps) await this.#sync(Service, [live.derived], []);
+    const wanted = copies.map((copy) => importedSlice(copy, merged, { cluster: key.cluster, owner, derived, manager }));
+    const { strangers, refusals } = await syncSlices(kube, { mark, live: live.slices, wanted });
 
-    const obstacle = whyNoIps ?? (stranger && (await this.#inTheWay(EndpointSlice, stranger)));
-    const verdict = obstacle
-      ? ({ status: 'False', ...obstacle } as const)
-      : ({ status: 'True', reason: 'Ready', message: 'The import and its endpoints are in place.' } as const);
-    const ready = { type: 'Ready', ...verdict, observedGeneration: owner.metadata.generation };
-    const conditions = setConditions(owner.status?.conditions, [ready], now());
-    const clusters = merged.clusters.map((cluster) => ({ cluster }));
-    await kube.commit(ServiceImport, owner, { ...owner, status: { ...owner.status, clusters, conditions } });
+    const [[stranger], [refusal]] = [strangers, refusals.values()];
+    const obstacle =
+      whyNoService ??
+      (stranger && (await this.#inTheWay(EndpointSlice, stranger))) ??
+      (refusal === undefined ? undefined : { reason: 'EndpointSliceRefused', message: refusal });
+    await writeStatus(this.#context, owner, merged.clusters, obstacle);
     return obstacle?.message;
   }
 
@@ -101,11 +109,17 @@ export class Target {
     const live = this.#live.derived;
     const replace = live && !canBecome(live, wanted);
     if (replace) await this.#sync(Service, [live], []);
+    const write = (draft: Draft<Service>): Promise<Synced<Service>> =>
+      this.#sync(Service, replace ? [] : [live], [draft]);
     try {
-      const { objects, strangers } = await this.#sync(Service, replace ? [] : [live], [wanted]);
+      const { objects, strangers } = await write(wanted).catch((error: unknown) => {
+        if (!isInvalid(error, 'spec.trafficDistribution')) throw error;
+        // An older cluster knows this one alone, which the newer ones mean or fall back on.
+        return write({ ...wanted, spec: { ...wanted.spec, trafficDistribution: 'PreferClose' } });
+      });
       return { derived: objects[0], obstacle: strangers[0] && (await this.#inTheWay(Service, strangers[0])) };
     } catch (error) {
-      if (!hasStatus(error, 422) || !error.message.includes('not configured on this cluster')) throw error;
+      if (!isInvalid(error, 'not configured on this cluster')) throw error;
       const message = `Cluster ${this.#context.key.cluster} has no ${wanted.spec.ipFamilies} range for Services.`;
       return { obstacle: { reason: 'IPFamilyNotSupported', message } };
     }
@@ -119,8 +133,14 @@ export class Target {
     return { reason: 'NameInUse', message };
   }
 
+  #ifOurs<T extends KubeObject>(object: T | undefined): T | undefined {
+    return object && hasMark(object, this.#context.mark) ? object : undefined;
+  }
+
   #sync<T extends KubeObject>(kind: Kind<T>, live: readonly (T | undefined)[], wanted: Draft<T>[]): Promise<Synced<T>> {
     const { kube, mark } = this.#context;
     return syncOwned(kube, kind, { mark, live: live.filter((object) => object !== undefined), wanted });
   }
 }
+
+const isInvalid = (error: unknown, about: string): boolean => hasStatus(error, 422) && error.message.includes(about);

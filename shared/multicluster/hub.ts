@@ -10,8 +10,8 @@ import { SOURCE_CLUSTER_LABEL } from './kinds.ts';
 import { ExportRecord } from './record.ts';
 
 /**
- * How records and slice copies are filed on the hub. A copy has neither of the `service-name` labels, so no proxy or
- * DNS server there takes it for part of a Service, and it has `source-cluster`, so it is never exported again.
+ * How records and slice copies are filed on the hub. A copy belongs to no Service or import there, so it gets no
+ * traffic, and it has `source-cluster`, so it is never exported again.
  */
 
 const NAMESPACE_LABEL = 'outboard/export-namespace';
@@ -58,5 +58,10 @@ async function read<T extends KubeObject>(
   cluster?: string,
 ): Promise<T[]> {
   // An export or an import may have a name that no Service can have, and that no selector can hold.
-  return isLabelValue(of.name) ? tools.cluster(tools.hub).list(kind, onHub(tools, exportLabels(of, cluster))) : [];
+  if (!isLabelValue(of.name)) return [];
+  // These are all one service's, and without any one of them it would look smaller than it is.
+  const onMalformed = (error: Error): never => {
+    throw error;
+  };
+  return tools.cluster(tools.hub).list(kind, onHub(tools, exportLabels(of, cluster)), { onMalformed });
 }

@@ -25,7 +25,7 @@ export const ServiceExport = defineKind({
   ...API,
   kind: 'ServiceExport',
   plural: 'serviceexports',
-  crd: { alsoServes: ['v1alpha1'], shortNames: ['svcex', 'svcexport'], columns: [AGE] },
+  crd: { alsoServes: ['v1alpha1'], shortNames: ['svcex', 'svcexport'], categories: ['multicluster'], columns: [AGE] },
   schema: z.object({
     spec: z.object({ exportedLabels: Strings.optional(), exportedAnnotations: Strings.optional() }).optional(),
     status: z.object({ conditions: Conditions.optional() }).optional(),
@@ -60,6 +60,7 @@ export const ServiceImport = defineKind({
   crd: {
     alsoServes: ['v1alpha1'],
     shortNames: ['svcim', 'svcimport'],
+    categories: ['multicluster'],
     columns: [
       { name: 'Type', type: 'string', jsonPath: '.spec.type' },
       { name: 'IP', type: 'string', jsonPath: '.spec.ips' },
@@ -70,6 +71,7 @@ export const ServiceImport = defineKind({
     spec: ServiceTraits.extend({ ips: z.array(z.string()).optional() }).optional(),
     status: z
       .object({
+        endpointSliceObjects: z.enum(['Present', 'Absent']).optional(),
         clusters: z
           .array(z.object({ cluster: z.string() }))
           .meta(keyedBy('cluster'))

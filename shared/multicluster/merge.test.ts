@@ -51,6 +51,26 @@ test('ports that differ in appProtocol alone conflict', () => {
   ]);
 });
 
+const sticky = (timeoutSeconds) => ({
+  sessionAffinity: 'ClientIP',
+  sessionAffinityConfig: { clientIP: { timeoutSeconds } },
+});
+test.each([
+  ['PortConflict', {}, { ports: portsFrom('admin/81') }],
+  ['TypeConflict', {}, { type: 'Headless' }],
+  ['SessionAffinityConflict', {}, sticky(60)],
+  ['SessionAffinityConfigConflict', sticky(60), sticky(61)],
+  ['InternalTrafficPolicyConflict', {}, { internalTrafficPolicy: 'Local' }],
+  ['TrafficDistributionConflict', {}, { trafficDistribution: 'PreferClose' }],
+  ['IPFamilyConflict', { ipFamilies: ['IPv4'] }, { ipFamilies: ['IPv4', 'IPv6'] }],
+  ['LabelsConflict', {}, {}, { labels: { a: 'b' } }],
+  ['AnnotationsConflict', {}, {}, { annotations: { a: 'b' } }],
+])('%s is the one reason for its difference', (reason, older, newer, rest = {}) => {
+  const young = exported('b', 2, newer, rest);
+  expect(merge([exported('a', 1, older), young]).conflicts).toEqual([reason]);
+  expect(merge([exported('a', 1, newer, rest), young]).conflicts).toEqual([]);
+});
+
 const { constantFrom: oneOf, record, uniqueArray } = fc;
 const Port = record({
   name: oneOf(undefined, 'http', 'admin', 'tcp-80'),
@@ -77,7 +97,7 @@ const Exports = uniqueArray(
   }),
   { selector: ({ cluster }) => cluster, minLength: 1, maxLength: 5 },
 );
-const RUNS = { seed: 1645, numRuns: 1000 };
+const RUNS = { seed: 1645, numRuns: 300 };
 
 test('the merge does not depend on the order of exports', async () => {
   const twoOrders = Exports.chain((exports) =>

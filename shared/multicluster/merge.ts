@@ -7,15 +7,14 @@ export interface Merged {
   /** Its labels, annotations and placement are the service's. */
   readonly oldest: Export;
   readonly service: ServiceTraits;
-  /** The name that an unnamed port has been given, if it ended up beside others. */
-  readonly givenPortName?: string;
   /** The exporting clusters, in order of name. */
   readonly clusters: readonly string[];
   /** The reasons of the `Conflict` condition. */
   readonly conflicts: readonly string[];
 }
 
-const addressOf = ({ protocol = 'TCP', port }: Port): string => `${protocol.toLowerCase()}-${port}`;
+/** What a client connects to, such as `tcp-80`. */
+export const addressOf = ({ protocol = 'TCP', port }: Port): string => `${protocol.toLowerCase()}-${port}`;
 
 /** What must be equal in all exports, by the reason to give if it is not. With `undefined`, an export has no say. */
 const AGREEMENTS: Record<string, (exported: Export) => unknown> = {
@@ -45,7 +44,6 @@ export function merge(exports: readonly Export[]): Merged | undefined {
   return {
     oldest,
     service: { ...oldest.service, ports: ports.map((port) => ({ ...port, name: port.name || givenPortName })) },
-    givenPortName,
     clusters: ranked.map(({ cluster }) => cluster).sort(),
     conflicts: Object.entries(AGREEMENTS).flatMap(([reason, say]) => (differ(ranked.map(say)) ? reason : [])),
   };
@@ -64,7 +62,7 @@ function unionOf(ports: readonly Port[]): Port[] {
   return union;
 }
 
-/** Ports that lost a clash count too: their slices still carry their names. */
+/** Ports that lost a clash count too, as their owners know another port by that name. */
 function freeName(name: string, ports: readonly Port[]): string {
   let free = name;
   for (let n = 2; ports.some((port) => port.name === free); n++) free = `${name}-${n}`;

@@ -21,7 +21,7 @@ const Export = z.looseObject({
     .object({
       /** When the cluster was first found unreachable. */
       since: z.string(),
-      /** When `staleAfter` last ran out with no other member answering either. It then starts again. */
+      /** When `staleAfter` last ran out and the endpoints were kept. It then starts again. */
       excusedAt: z.string().optional(),
       /** While this is set, whatever copies exist are on their way out or in, and nobody imports them. */
       withdrawn: z.boolean().optional(),

@@ -1,12 +1,24 @@
-import type { EndpointSlice } from '../kube/kinds/endpoint-slice.ts';
+import type { Kube } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
+import type { Draft } from '../kube/kind.ts';
+import {
+  type Endpoint,
+  type EndpointPort,
+  EndpointSlice,
+  HEADLESS_LABEL,
+  SERVICE_NAME_LABEL,
+} from '../kube/kinds/endpoint-slice.ts';
+import { generatedName, type OwnedSet, syncOwned } from '../kube/owned.ts';
+import type { Labels } from '../kube/selector.ts';
 
-export type SliceContents = Pick<EndpointSlice, 'addressType' | 'endpoints' | 'ports'>;
+export interface SliceContents {
+  readonly addressType: string;
+  readonly ports: EndpointPort[];
+  readonly endpoints: Endpoint[];
+}
 
-/**
- * What a slice says that is also true in another cluster. Every field is mentioned, so that one which goes from the
- * source goes from the copy.
- */
-export function portable({ addressType, endpoints, ports }: SliceContents): SliceContents {
+/** What an importer needs of a slice. Every field is mentioned, so that one which goes from the source goes from the copy. */
+export function portable({ addressType, endpoints, ports }: EndpointSlice): SliceContents {
   return {
     addressType,
     ports: (ports ?? []).map(({ name, port, protocol, appProtocol }) => ({ name, port, protocol, appProtocol })),
@@ -15,9 +27,41 @@ export function portable({ addressType, endpoints, ports }: SliceContents): Slic
       conditions: { ready, serving, terminating },
       hostname: rest.hostname,
       zone: rest.zone,
-      nodeName: undefined,
+      nodeName: rest.nodeName,
       targetRef: undefined,
       hints: undefined,
     })),
   };
+}
+
+/**
+ * The labels of a slice that is part of no Service. It names one all the same: CoreDNS builds a PTR record from that
+ * label, and with an empty one it cannot answer for the slice's addresses at all.
+ */
+export function detachedLabels(name: string): Labels {
+  return { [SERVICE_NAME_LABEL]: generatedName(`detached-${name}`, [name]), [HEADLESS_LABEL]: '' };
+}
+
+export interface SyncedSlices {
+  readonly strangers: EndpointSlice[];
+  /** What the cluster said of each wanted slice that it found invalid. An earlier version of that slice stays. */
+  readonly refusals: Map<Draft<EndpointSlice>, string>;
+}
+
+/** As `syncOwned`, but clusters differ in what they accept, and a slice that this one refuses holds up no other. */
+export async function syncSlices(kube: Kube, { mark, live, wanted }: OwnedSet<EndpointSlice>): Promise<SyncedSlices> {
+  const unwanted = Map.groupBy(live, ({ metadata }) => metadata.name);
+  const synced: SyncedSlices = { strangers: [], refusals: new Map() };
+  for (const slice of wanted) {
+    const one = { mark, live: unwanted.get(slice.metadata.name) ?? [], wanted: [slice] };
+    unwanted.delete(slice.metadata.name);
+    try {
+      synced.strangers.push(...(await syncOwned(kube, EndpointSlice, one)).strangers);
+    } catch (error) {
+      if (!hasStatus(error, 422)) throw error;
+      synced.refusals.set(slice, error.message);
+    }
+  }
+  await syncOwned(kube, EndpointSlice, { mark, live: [...unwanted.values()].flat(), wanted: [] });
+  return synced;
 }
