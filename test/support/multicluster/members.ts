@@ -1,18 +1,17 @@
 import { expect } from 'vitest';
-import { httpService, httpSlice, serviceExport } from '../../infra/demo/exports.ts';
-import { namespace } from '../../infra/demo/objects.ts';
-import { EndpointSlice } from '../../shared/kube/kinds/endpoint-slice.ts';
-import { Service } from '../../shared/kube/kinds/service.ts';
-import { exportLabels } from '../../shared/multicluster/hub.ts';
-import { IMPORT_NAME_LABEL, ServiceExport, ServiceImport } from '../../shared/multicluster/kinds.ts';
-import { ExportRecord } from '../../shared/multicluster/record.ts';
-import type { TestCluster } from '../support/cluster.ts';
-import type { TestStack } from '../support/stack.ts';
+import { httpService, httpSlice, serviceExport } from '../../../infra/demo/exports.ts';
+import { namespace } from '../../../infra/demo/objects.ts';
+import { EndpointSlice } from '../../../shared/kube/kinds/endpoint-slice.ts';
+import { Service } from '../../../shared/kube/kinds/service.ts';
+import { exportLabels } from '../../../shared/multicluster/hub.ts';
+import { IMPORT_NAME_LABEL, ServiceExport, ServiceImport } from '../../../shared/multicluster/kinds.ts';
+import { ExportRecord } from '../../../shared/multicluster/record.ts';
+import type { TestCluster } from '../cluster.ts';
 
 export const OWN_NAMESPACE = 'outboard-test';
 
 /** What a test does to one cluster and sees in it. The cluster is looked up late, so this can be made at once. */
-export function member(stack: TestStack, name: string) {
+export function member(stack: { hub: TestCluster; cluster(name: string): TestCluster }, name: string) {
   const cluster = (): TestCluster => stack.cluster(name);
   const labelled = (kind, { namespace, name }) =>
     cluster().kube.list(kind, { namespace, labels: { matchLabels: { [IMPORT_NAME_LABEL]: name } } });
@@ -50,14 +49,23 @@ export function member(stack: TestStack, name: string) {
       Object.fromEntries((await self.conditions(id)).map(({ type, status, reason }) => [type, `${status} ${reason}`])),
     warnings: async (namespace) => (await cluster().warnings(namespace)).join('\n'),
     sees: (id, addresses) => expect.poll(() => self.addresses(id), { message: name }).toEqual(addresses),
-    holds: (id, kinds) => expect.poll(() => self.holdings(id), { message: name }).toEqual(kinds),
-    /** Resolves with the import once it is ready. */
-    async ready(id) {
-      await expect
-        .poll(async () => (await self.import(id))?.status?.conditions, { message: name })
-        .toMatchObject([{ type: 'Ready', status: 'True', reason: 'Ready' }]);
-      return self.import(id);
+    /** The import's condition, as `False NameInUse`. */
+    readiness: async (id) => (await self.import(id))?.status?.conditions.map((c) => `${c.status} ${c.reason}`).join(),
+    /** By port of the derived Service, where kube-proxy would send it: to the slices' ports of its name and protocol. */
+    async routes(id) {
+      const [{ spec }, slices] = await Promise.all([self.derived(id), self.slices(id)]);
+      const backends = ({ name = '', protocol }) =>
+        slices.flatMap(({ ports, endpoints }) => {
+          const target = ports?.find((port) => port.name === name && port.protocol === protocol);
+          return target ? endpoints.map(({ addresses }) => `${addresses[0]}:${target.port}`) : [];
+        });
+      return Object.fromEntries(spec.ports.map((port) => [port.port, backends(port).sort()]));
     },
+    /** The imported endpoints, by address. */
+    endpoints: async (id) =>
+      Object.fromEntries(
+        (await self.slices(id)).flatMap((slice) => slice.endpoints ?? []).map((e) => [e.addresses[0], e]),
+      ),
   };
   return self;
 }
@@ -70,11 +78,16 @@ export async function webIn(name: string, members) {
   return { namespace: name, name: 'web' };
 }
 
-/** Kubernetes stamps objects in whole seconds, so an export made after this is younger than any made before. */
-export const nextSecond = () => new Promise((resolve) => setTimeout(resolve, 1020 - (Date.now() % 1000)));
-
 export const EXPORTED = { Valid: 'True Valid', Ready: 'True Exported', Conflict: 'False NoConflicts' };
 export const MARK = { 'outboard/owner': 'test', 'outboard/controller': 'service-import' };
 
 export const specOf = async (where, id) => (await where.import(id))?.spec;
 export const portsOf = (spec) => spec?.ports.map(({ name, port }) => `${name ?? ''}/${port}`);
+
+/** A Deployment whose pods `httpService` selects. */
+export function deployment({ namespace, name }, replicas: number) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'app' }] } };
+  const spec = { replicas, selector: { matchLabels: labels }, template };
+  return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { namespace, name }, spec };
+}
