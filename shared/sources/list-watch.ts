@@ -166,9 +166,11 @@ class ListWatch {
    */
   async #probe(signal: AbortSignal): Promise<void> {
     const { transport, clock } = this.#context;
-    // With a selector, the server would look through every object for a match.
+    // With other selectors the server would look through every object for a match. RBAC may insist on this one.
+    const name = this.#filter.fields?.['metadata.name'];
+    const query = { ...filterQuery({ fields: name ? { 'metadata.name': name } : {} }), limit: 1 };
     const path = collectionPath(this.#kind, this.#filter.namespace);
-    const request = { path, query: { limit: 1 }, accept: acceptFor(metadataOf(this.#kind), 'list'), signal };
+    const request = { path, query, accept: acceptFor(metadataOf(this.#kind), 'list'), signal };
     for (;;) {
       await clock.sleep(PROBE_EVERY, signal);
       if (signal.aborted) return;

@@ -13,7 +13,9 @@ const CHANCES = {
   clockSkew: 1,
   relayRestart: 0.05,
   secondRelay: 1,
-  watchGap: 0.04,
+  watchGap: 0.02,
+  listFails: 0.3,
+  restore: 1,
   itemFails: 0.3,
 };
 

@@ -23,6 +23,9 @@ export const SHORTCUTS: Record<string, Edit[]> = {
   "a dead holder's key not widened": [[QUEUE, 'reclaimed || !old.pending', '!old.pending']],
   'failed items dropped': [['shared/handler/outcome.ts', ', ...(failure?.items ?? [])', '']],
   'release overwriting a new add': [[QUEUE, ' AND #due <> :zero', '']],
+  'a watch resumed after a drop': [
+    ['shared/sources/list-watch.ts', 'await this.#list();', 'await (this.#objects ? this.#observer.synced() : this.#list());'],
+  ],
   'no add-all after a relay restart': [['functions/relay/resync.ts', 'this.#requested.add(cluster);', 'return;']],
 };
 

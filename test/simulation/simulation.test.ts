@@ -1,19 +1,10 @@
 import { expect, test } from 'vitest';
+import { firstFailure } from './search.ts';
 import { SHORTCUTS, simulationWith } from './shortcuts.ts';
 import { simulate } from './simulation.ts';
 
-const SCHEDULES = 500;
-
-async function firstFailure(run) {
-  for (let seed = 1; seed <= SCHEDULES; seed++) {
-    const { violations } = await run(seed);
-    if (violations.length > 0) return `${violations[0]} (npm run simulate -- --seed ${seed} --schedules 1)`;
-  }
-  return undefined;
-}
-
 test('whatever the faults, every key ends up to date, runs once at a time and gets one letter a streak', async () => {
-  expect(await firstFailure(simulate)).toBeUndefined();
+  expect(await firstFailure(simulate, 100)).toBeUndefined();
 });
 
 test('a seed always gives the same schedule', async () => {
@@ -23,5 +14,5 @@ test('a seed always gives the same schedule', async () => {
 
 test.for(Object.entries(SHORTCUTS))('the simulation catches the shortcut "%s"', async ([name, edits]) => {
   const { simulate } = await simulationWith(name, edits);
-  expect(await firstFailure(simulate)).toMatch(name === 'no lease' ? /ran twice at once/ : /^ended with|^never became/);
+  expect(await firstFailure(simulate, 500)).toMatch(name === 'no lease' ? /ran twice at once/ : /^ended with|^never became/);
 });

@@ -34,7 +34,7 @@ export interface Report {
   readonly letters: number;
 }
 
-/** Runs the real relay, queue and handler through a storm of changes and faults, then until all is quiet. */
+/** Runs the real source, relay, queue and handler through a storm of changes and faults, then until all is quiet. */
 export function simulate(seed: number): Promise<Report> {
   return new Simulation(seed).run();
 }
@@ -77,6 +77,11 @@ class Simulation {
     for (let bursts = dice.between(1, 6); bursts > 0; bursts--) {
       const at = dice.between(0, STORM - 1000);
       for (let n = dice.between(1, 8); n > 0; n--) scheduler.after(at + dice.between(0, 1000), () => world.change());
+    }
+    // A restore may undo a doomed key before it has failed often enough for its letter.
+    if (doomed.length === 0 && faults.strikes('restore')) {
+      const at = dice.between(0, STORM - 1000);
+      scheduler.after(at, () => scheduler.after(dice.between(0, STORM - at), world.snapshot()));
     }
     await scheduler.run(STORM);
     faults.calm = true;
@@ -190,7 +195,7 @@ class Simulation {
     const nothing = (): void => {};
     return {
       backend: { table: new Table(client(this.dynamodb), 'table'), sqs: client(this.sqs), queueUrlPrefix: '' },
-      clusters: (cluster) => ({ cluster }),
+      clusters: () => this.world.cluster.transport(process),
       log: { debug: nothing, info: nothing, warn: nothing, error: nothing },
       meter: { record: nothing, flush: nothing },
       clock: process,

@@ -1,8 +1,9 @@
 import { type Context, type Controller, defineController } from '../../shared/controller/define.ts';
-import { watchSource } from '../../shared/controller/watch.ts';
+import { watch } from '../../shared/controller/watch.ts';
+import type { Kind, KubeObject } from '../../shared/kube/kind.ts';
 import { RetryLaterError, TerminalError } from '../../shared/runtime/errors.ts';
-import type { Observer, Source } from '../../shared/sources/source.ts';
 import type { Dice } from '../support/dice.ts';
+import { MemoryCluster } from './cluster.ts';
 import type { Faults } from './faults.ts';
 import type { Process, Scheduler } from './scheduler.ts';
 
@@ -16,6 +17,10 @@ interface Input {
   readonly failsUntil?: number;
 }
 
+const Inputs: Kind<KubeObject & { spec: Input }> = {
+  group: 'example.com', version: 'v1', kind: 'Input', plural: 'inputs', namespaced: true, parse: (object) => object,
+};
+
 const KEYS = ['a', 'b', 'c'];
 const ITEMS = ['x', 'y', 'z'];
 
@@ -28,10 +33,10 @@ const outputOf = ({ version, expiresAt = Number.POSITIVE_INFINITY }: Input, now:
 /** What the simulated controller reads and writes, and that controller. */
 export class World {
   readonly violations: string[] = [];
-  /** Both by `key/item`. */
-  readonly inputs = new Map<string, Input>();
+  /** The inputs, each in the namespace of its key. */
+  readonly cluster: MemoryCluster<Input>;
+  /** By `key/item`. */
   readonly outputs = new Map<string, string>();
-  readonly #observers = new Set<(input: Input, exists: boolean) => void>();
   readonly #running = new Map<string, Process>();
   readonly #scheduler: Scheduler;
   readonly #dice: Dice;
@@ -42,6 +47,7 @@ export class World {
     this.#scheduler = scheduler;
     this.#dice = dice;
     this.#faults = faults;
+    this.cluster = new MemoryCluster(dice, faults);
   }
 
   /** Creates, changes or deletes one input. */
@@ -56,21 +62,28 @@ export class World {
       failsUntil: this.#faults.strikes('itemFails') ? soon() : undefined,
     };
     const exists = DOOMED.includes(key) || chance(0.7);
-    if (exists) this.inputs.set(`${key}/${input.item}`, input);
-    else this.inputs.delete(`${key}/${input.item}`);
-    for (const tell of this.#observers) tell(input, exists);
+    this.cluster.write(key, input.item, exists ? input : undefined);
+  }
+
+  /** Returns the way to restore it, which also takes away the outputs that were made since. */
+  snapshot(): () => void {
+    const [restore, outputs] = [this.cluster.snapshot(), new Set(this.outputs.keys())];
+    return () => {
+      restore();
+      for (const id of this.outputs.keys()) if (!outputs.has(id)) this.outputs.delete(id);
+    };
   }
 
   /** What the outputs must be once every timer has run. */
   expected(): Map<string, string> {
-    const live = [...this.inputs].filter(([, { key }]) => !DOOMED.includes(key));
-    return new Map(live.map(([id, input]) => [id, outputOf(input, Number.MAX_VALUE)]));
+    const live = [...this.cluster.objects].filter(([, { spec }]) => !DOOMED.includes(spec.key));
+    return new Map(live.map(([id, { spec }]) => [id, outputOf(spec, Number.MAX_VALUE)]));
   }
 
   /** The controller, as loaded in one process. */
   controller(process: Process): Controller {
-    const inputs = watchSource(this.#source(process), {
-      keep: (input) => input.version,
+    const inputs = watch(Inputs, {
+      keep: ({ spec }) => spec.version,
       keys: ({ cluster, namespace, name }) => [{ cluster, name: namespace, items: [name] }],
     });
     return defineController({
@@ -101,7 +114,7 @@ export class World {
 
     const result = { requeueItems: new Map(), failedItems: new Map() };
     for (const item of items ?? ITEMS) {
-      const input = this.inputs.get(`${key}/${item}`);
+      const input = this.cluster.objects.get(`${key}/${item}`)?.spec;
       if (this.#scheduler.now < (input?.failsUntil ?? 0)) {
         result.failedItems.set(item, new RetryLaterError('broken', this.#dice.pick([undefined, undefined, 2000])));
         continue;
@@ -116,43 +129,5 @@ export class World {
     }
     if (!ITEMS.some((item) => this.outputs.has(`${key}/${item}`))) await ledger.delete(key);
     return result;
-  }
-
-  /** Lists, then passes changes on in order and late. Now and then it drops some, and lists again. */
-  #source(process: Process): Source<Input> {
-    const idOf = ({ key, item }: Input) => ({ namespace: key, name: item });
-    const follow = async (observer: Observer<Input>, signal: AbortSignal): Promise<void> => {
-      const events: [Input, boolean][] = [];
-      let arrived = new AbortController();
-      const listen = (input: Input, exists: boolean): void => {
-        events.push([input, exists]);
-        arrived.abort();
-      };
-      this.#observers.add(listen);
-      observer.listing();
-      for (const input of this.inputs.values()) observer.put(idOf(input), input);
-      observer.synced();
-      while (!signal.aborted) {
-        arrived = new AbortController();
-        if (events.length === 0) await process.sleep(Number.MAX_SAFE_INTEGER, arrived.signal);
-        await process.sleep(this.#dice.between(0, 50));
-        if (this.#faults.strikes('watchGap')) break;
-        const [input, exists] = events.shift();
-        if (exists) observer.put(idOf(input), input);
-        else observer.remove(idOf(input));
-      }
-      this.#observers.delete(listen);
-    };
-    return {
-      name: 'inputs',
-      external: true,
-      run: async (observer, { signal }) => {
-        while (!signal.aborted) {
-          await follow(observer, signal);
-          observer.lost(new Error('the watch broke'));
-          await process.sleep(this.#dice.between(0, 3000), signal);
-        }
-      },
-    };
   }
 }
