@@ -63,7 +63,7 @@ const TASKS = {
   app: script('infra/cdk/app.ts'),
   bench: script('test/bench/main.ts'),
   simulate: script('test/simulation/main.ts'),
-  soak: script('test/faults/main.ts', { tether: true }),
+  soak: script('test/nightly/faults/main.ts', { tether: true }),
   // npm moves to the project's root, but the user's paths start where the user is.
   outboard: script('infra/cli/main.ts', { cwd: process.env.INIT_CWD, tether: true }),
 };

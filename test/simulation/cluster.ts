@@ -70,7 +70,10 @@ export class MemoryCluster<Spec> {
       send: async () => {
         await process.sleep(this.#dice.between(1, 50));
         if (this.#faults.strikes('listFails')) throw new KubeError('no answer', 0, 'Unreachable');
-        return JSON.stringify({ metadata: { resourceVersion: `${this.#revision}` }, items: [...this.objects.values()] });
+        return JSON.stringify({
+          metadata: { resourceVersion: `${this.#revision}` },
+          items: [...this.objects.values()],
+        });
       },
       open: async (request) => this.#watch(request, process, this.#connections.signal),
     };

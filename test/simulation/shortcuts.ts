@@ -17,14 +17,18 @@ export const SHORTCUTS: Record<string, Edit[]> = {
   'items cleared at release instead of claim': [
     [QUEUE, "remove: ['#pending', ", 'remove: ['],
     [QUEUE, "add: items.length > 0 ? ['#pending :items'] : [],", ''],
-    [QUEUE, 'set: [...(failure ?', "set: [...(items.length ? ['#pending = :items'] : []), ...(failure ?"],
+    [QUEUE, "...(failure ? ['#lastError", "...(items.length ? ['#pending = :items'] : []), ...(failure ? ['#lastError"],
     [QUEUE, "remove: ['#owner',", "remove: [...(items.length ? [] : ['#pending']), '#owner',"],
   ],
   "a dead holder's key not widened": [[QUEUE, 'reclaimed || !old.pending', '!old.pending']],
   'failed items dropped': [['shared/handler/outcome.ts', ', ...(failure?.items ?? [])', '']],
   'release overwriting a new add': [[QUEUE, ' AND #due <> :zero', '']],
   'a watch resumed after a drop': [
-    ['shared/sources/list-watch.ts', 'await this.#list();', 'await (this.#objects ? this.#observer.synced() : this.#list());'],
+    [
+      'shared/sources/list-watch.ts',
+      'await this.#list();',
+      'await (this.#objects ? this.#observer.synced() : this.#list());',
+    ],
   ],
   'no add-all after a relay restart': [['functions/relay/resync.ts', 'this.#requested.add(cluster);', 'return;']],
 };

@@ -14,5 +14,7 @@ test('a seed always gives the same schedule', async () => {
 
 test.for(Object.entries(SHORTCUTS))('the simulation catches the shortcut "%s"', async ([name, edits]) => {
   const { simulate } = await simulationWith(name, edits);
-  expect(await firstFailure(simulate, 500)).toMatch(name === 'no lease' ? /ran twice at once/ : /^ended with|^never became/);
+  expect(await firstFailure(simulate, 500)).toMatch(
+    name === 'no lease' ? /ran twice at once/ : /^ended with|^never became/,
+  );
 });

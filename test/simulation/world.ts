@@ -18,7 +18,12 @@ interface Input {
 }
 
 const Inputs: Kind<KubeObject & { spec: Input }> = {
-  group: 'example.com', version: 'v1', kind: 'Input', plural: 'inputs', namespaced: true, parse: (object) => object,
+  group: 'example.com',
+  version: 'v1',
+  kind: 'Input',
+  plural: 'inputs',
+  namespaced: true,
+  parse: (object) => object,
 };
 
 const KEYS = ['a', 'b', 'c'];

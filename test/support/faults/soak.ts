@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Dice } from '../support/dice.ts';
+import { Dice } from '../dice.ts';
+import { Crowd } from './crowd.ts';
 import { FAULTS, type Fault, restartingEmulator } from './faults.ts';
 import type { Rig } from './rig.ts';
 import { INPUT_NAMES, INPUTS, stateOf } from './tenant.ts';
@@ -17,10 +18,19 @@ const CHANGES_PER_SECOND = 4;
 /** A round that takes this many seconds to come right says what it waited for. */
 const SLOW = 20;
 
+export interface SoakOptions {
+  readonly seed: number;
+  /** How many tenants have their inputs changed. Default: all. */
+  readonly tenants?: number;
+  print?(line: string): void;
+}
+
 /** Seeded changes to a few tenants while things break. The seed fixes what is done, but not how processes interleave. */
 export class Soak {
   changes = 0;
   faults = 0;
+  readonly crowd: Crowd;
+  readonly #tenants: readonly string[];
   readonly #rig: Rig;
   readonly #world: World;
   readonly #dice: Dice;
@@ -28,7 +38,9 @@ export class Soak {
   readonly #violations: string[] = [];
   #deck: string[] = [];
 
-  constructor(rig: Rig, world: World, seed: number, print: (line: string) => void) {
+  constructor(rig: Rig, world: World, { seed, tenants, print = () => {} }: SoakOptions) {
+    this.crowd = new Crowd(rig.clusters.east);
+    this.#tenants = TENANTS.slice(0, tenants);
     this.#rig = rig;
     this.#world = world;
     this.#dice = new Dice(seed);
@@ -37,7 +49,8 @@ export class Soak {
 
   /** From here on, a write to one of the anchor's outputs is wrongful, even if a later one would undo it. */
   async prepare(): Promise<void> {
-    await Promise.all([ANCHOR, ...TENANTS].map((tenant) => this.#world.add(tenant, stateOf(INPUT_NAMES))));
+    await this.crowd.prepare();
+    await Promise.all([ANCHOR, ...this.#tenants].map((tenant) => this.#world.add(tenant, stateOf(INPUT_NAMES))));
     await this.#world.converged();
     this.#rig.wire.tap((call, pass) => {
       const { by, to, action, writes } = call;
@@ -50,21 +63,25 @@ export class Soak {
     });
   }
 
+  /** The names of the next faults. None comes twice before all have come. */
+  draw(count: number): string[] {
+    if (this.#deck.length === 0) this.#deck = this.#dice.shuffled(Object.keys(FAULTS));
+    return this.#deck.splice(0, count);
+  }
+
   /**
    * Changes and faults, and then every output must become right. A restart of the relay runs every key and so mends
    * whatever was lost before it. That is why a long soak has many rounds, and most have no such restart.
    */
-  async round(duration: number, faultCount: number): Promise<void> {
-    if (this.#deck.length < faultCount) this.#deck = this.#dice.shuffled(Object.keys(FAULTS));
-    const names = this.#deck.splice(0, faultCount);
+  async round(duration: number, names: readonly string[]): Promise<void> {
     const faults = names.map(async (name) => {
       const dice = this.#dice.fork();
       const length = dice.between(duration * 0.1, duration * 0.3);
       await sleep(dice.between(0, duration - length));
-      await (FAULTS[name] as Fault)(this.#rig, length, dice);
+      await (FAULTS[name] as Fault)(this.#rig, length, dice, this.#world);
       this.faults++;
     });
-    await Promise.all([this.#keepChanging(duration), ...faults]);
+    await Promise.all([this.#keepChanging(duration), this.crowd.press(duration, this.#dice.fork()), ...faults]);
     await this.#check(names.join(', '));
   }
 
@@ -87,7 +104,7 @@ export class Soak {
       for (let step = 0; step <= 20; step++)
         await sleep(Math.max(0, startedAt + (step * duration) / 20 - Date.now())).then(sample);
     };
-    const outage = restartingEmulator('dynamodb')(this.#rig, duration, this.#dice);
+    const outage = restartingEmulator('dynamodb')(this.#rig, duration, this.#dice, this.#world);
     await Promise.all([this.#keepChanging(duration), outage, sampling()]);
     this.faults++;
     await this.#check('DynamoDB down');
@@ -102,7 +119,7 @@ export class Soak {
       await sleep(Math.max(0, startedAt + due - Date.now()));
       const name = dice.pick(INPUT_NAMES);
       const value = dice.chance(0.25) ? undefined : dice.pick<unknown>(INPUTS[name].values);
-      const written = this.#world.change(dice.pick(TENANTS), { [name]: value }, { anew: dice.chance(0.25) });
+      const written = this.#world.change(dice.pick(this.#tenants), { [name]: value }, { anew: dice.chance(0.25) });
       writes.push(written.catch((error: unknown) => failures.push(error)));
       this.changes++;
     }
@@ -112,8 +129,15 @@ export class Soak {
 
   async #check(after: string): Promise<void> {
     const healedAt = Date.now();
-    const last = await this.#world.converged().catch((error: Error) => void this.#violations.push(error.message));
-    const violations = [...this.#violations, ...this.#rig.runs.overlaps, ...this.#rig.stack.gate.denials];
+    const note = (error: Error): undefined => void this.#violations.push(error.message);
+    const last = await this.#world.converged().catch(note);
+    if (last) await this.#world.persist(() => this.crowd.fill()).catch(note);
+    const violations = [
+      ...this.#violations,
+      ...this.crowd.violations,
+      ...this.#rig.runs.overlaps,
+      ...this.#rig.stack.gate.denials,
+    ];
     if (violations.length > 0) throw new Error(`after ${after}:\n${violations.join('\n')}`);
     const seconds = (Date.now() - healedAt) / 1000;
     this.#print(`all outputs right ${seconds.toFixed(1)} s after: ${after}`);

@@ -1,5 +1,6 @@
+import { PurgeQueueCommand } from '@aws-sdk/client-sqs';
 import pLimit from 'p-limit';
-import { partitionOf } from '../../shared/store/table.ts';
+import { partitionOf } from '../../../shared/store/table.ts';
 import type { Rig } from './rig.ts';
 import type { Story } from './stories.ts';
 import type { State } from './tenant.ts';
@@ -56,7 +57,8 @@ export class Sweep {
         const short = trials.filter((trial) => !hasCrashed(trial));
         if (short.length > 0) throw new Error(`too few writes for ${short.map(({ tenant }) => tenant)}`);
       });
-      await Promise.all(this.#rig.queues.keys().map((name) => this.#rig.stack.functions.get(name)?.kill()));
+      const controllers = new Set(trials.map(({ story }) => story.controller));
+      await Promise.all(controllers.values().map((name) => this.#rig.stack.functions.get(name)?.kill()));
       await meanwhile();
       await this.#endLeases(trials);
     }
@@ -83,12 +85,14 @@ export class Sweep {
     return { [Symbol.dispose]: end };
   }
 
-  /** Saves waiting for the dead holders' leases, and for the relay, which wakes a stuck key ever more rarely. */
+  /** Saves waiting for the dead holders' leases and wakes, and for the relay, which wakes a stuck key ever more rarely. */
   async #endLeases(trials: readonly Trial[]): Promise<void> {
     const { queues, backend } = this.#rig;
     let held = 0;
     for (const [controller, own] of Map.groupBy(trials, ({ story }) => story.controller)) {
-      const rows = await Array.fromAsync(queues.get(controller)?.rows() ?? []);
+      const queue = queues.get(controller);
+      await backend.sqs.send(new PurgeQueueCommand({ QueueUrl: queue.mailbox.queueUrl }));
+      const rows = await Array.fromAsync(queue.rows());
       await forEach(own, async ({ tenant }) => {
         const row = rows.find(({ sk, owner }) => owner && sk.includes(tenant) && !sk.startsWith('hub/'));
         // On a busy machine a run can pass its deadline, and give its key back, while its last write is on the way.

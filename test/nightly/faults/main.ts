@@ -3,16 +3,16 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import { interruption } from '../../infra/cli/interrupt.ts';
-import { logsDirOf } from '../../infra/local/stack-folder.ts';
-import { messageOf } from '../../shared/runtime/errors.ts';
+import { interruption } from '../../../infra/cli/interrupt.ts';
+import { logsDirOf } from '../../../infra/local/stack-folder.ts';
+import { messageOf } from '../../../shared/runtime/errors.ts';
+import { startRig } from '../../support/faults/rig.ts';
+import { Soak } from '../../support/faults/soak.ts';
+import { World } from '../../support/faults/world.ts';
 import { liveHeapOf } from './heap.ts';
-import { startRig } from './rig.ts';
-import { Soak } from './soak.ts';
-import { World } from './world.ts';
 
 const ROUND = { duration: 30_000, faults: 3 };
-const TIMEOUT = 8000;
+const RIG = { timeout: 8000, patience: 360_000, realistic: true };
 
 const upTo =
   (max: number) =>
@@ -37,16 +37,18 @@ const cleanup = new AsyncDisposableStack();
 
 async function run(): Promise<void> {
   print(`seed ${seed}, with logs in ${logsDirOf(dir)}`);
-  const rig = await startRig(dir, cleanup, TIMEOUT);
-  const soak = new Soak(rig, new World(rig), seed, print);
+  const rig = await startRig(dir, cleanup, RIG);
+  const soak = new Soak(rig, new World(rig), { seed, print });
   await soak.prepare();
   print('started');
   const startedAt = Date.now();
   if (outage) await soak.outage(minutes * 60_000, heap && (await liveHeapOf(rig.stack)));
-  else while (Date.now() - startedAt < minutes * 60_000) await soak.round(ROUND.duration, ROUND.faults);
+  else while (Date.now() - startedAt < minutes * 60_000) await soak.round(ROUND.duration, soak.draw(ROUND.faults));
   print(
     `passed in ${((Date.now() - startedAt) / 60_000).toFixed(1)} minutes: ${soak.changes} changes, ${soak.faults} faults, ` +
-      `${rig.runs.count} runs (${rig.runs.unreleased} cut short); no lost change, no wrongful write, no overlap`,
+      `${rig.runs.count} runs (${rig.runs.unreleased} cut short), ` +
+      `${soak.crowd.admitted} pods admitted and ${soak.crowd.refused} refused at a limit; ` +
+      'no lost change, no wrongful write, no overlap, no limit passed',
   );
 }
 

@@ -2,40 +2,44 @@ import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { type Admin, adminOf } from '../../infra/local/admin.ts';
-import { connectBackend } from '../../infra/local/aws/backend.ts';
-import { loopbackCertificate } from '../../infra/local/certificate.ts';
-import { writeKubeconfig } from '../../infra/local/kubeconfig.ts';
-import { type Listening, listen } from '../../infra/local/loopback.ts';
-import { queuesOf } from '../../infra/local/queues.ts';
-import { type ApiServer, startApiServer } from '../../infra/local/servers/api-server.ts';
-import { startEtcd } from '../../infra/local/servers/etcd.ts';
-import { type Stack, startStack } from '../../infra/local/stack.ts';
-import { findProgram } from '../../infra/setup/find-program.js';
-import { ROOT } from '../../infra/setup/paths.js';
-import { PROGRAMS } from '../../infra/setup/programs.js';
-import type { WorkQueue } from '../../shared/queue/queue.ts';
-import type { Backend } from '../../shared/runtime/aws.ts';
-import { startRoute53 } from '../dns/route53.ts';
-import { startZooKeeper } from '../dns/zookeeper.ts';
-import { LEAN_FLAGS } from '../support/lean-server.ts';
+import { connectBackend } from '../../../infra/local/aws/backend.ts';
+import { loopbackCertificate } from '../../../infra/local/certificate.ts';
+import { writeKubeconfig } from '../../../infra/local/kubeconfig.ts';
+import { type Listening, listen } from '../../../infra/local/loopback.ts';
+import { queuesOf } from '../../../infra/local/queues.ts';
+import { type Stack, startStack } from '../../../infra/local/stack.ts';
+import { findProgram } from '../../../infra/setup/find-program.js';
+import { ROOT } from '../../../infra/setup/paths.js';
+import { PROGRAMS } from '../../../infra/setup/programs.js';
+import type { WorkQueue } from '../../../shared/queue/queue.ts';
+import type { Backend } from '../../../shared/runtime/aws.ts';
+import { startRoute53 } from '../../dns/route53.ts';
+import { startZooKeeper } from '../../dns/zookeeper.ts';
+import { type RigCluster, startCluster } from './cluster.ts';
 import { type Runs, watchRuns } from './runs.ts';
 import { Wire } from './wire.ts';
 
 export const CLUSTERS = ['hub', 'east'] as const;
 export type ClusterName = (typeof CLUSTERS)[number];
 
-/** All seven controllers on the local stack, with everything that they send passing through `wire`. */
-export interface Rig {
-  readonly stack: Stack;
-  /** Of each controller's function, in milliseconds. */
+export interface RigOptions {
+  /** Of each function, in milliseconds. A lease lasts about as long, so a short one saves waiting if it can be met. */
   readonly timeout: number;
+  /** How long outputs may take to come right. */
+  readonly patience: number;
+  /** Runs Kubernetes' controllers and stand-in nodes in `east`, which is where the pods are. */
+  readonly realistic?: boolean;
+}
+
+/** All seven controllers on the local stack, with everything that they send passing through `wire`. */
+export interface Rig extends RigOptions {
+  readonly stack: Stack;
   readonly wire: Wire;
   readonly runs: Runs;
   readonly backend: Backend;
   readonly queues: ReadonlyMap<string, WorkQueue>;
   /** These, like the rest below, are reached without the wire. */
-  readonly clusters: Readonly<Record<ClusterName, ApiServer & Admin>>;
+  readonly clusters: Readonly<Record<ClusterName, RigCluster>>;
   readonly zookeeper: Awaited<ReturnType<typeof startZooKeeper>>;
   readonly etcdUrl: string;
   readonly route53: Awaited<ReturnType<typeof startRoute53>>;
@@ -45,24 +49,23 @@ export interface Rig {
 
 const ZONE = 'test';
 
-/** A lease lasts about as long as `timeout`, so a short one saves waiting, if the machine is fast enough to meet it. */
-export async function startRig(dir: string, cleanup: AsyncDisposableStack, timeout: number): Promise<Rig> {
+export async function startRig(dir: string, cleanup: AsyncDisposableStack, options: RigOptions): Promise<Rig> {
+  const { timeout, realistic = false } = options;
   const kept = async <T extends Pick<Listening, 'stop'>>(starting: Promise<T>): Promise<T> =>
     cleanup.adopt(await starting, (server) => server.stop());
   const wire = new Wire();
-  const etcd = await kept(startEtcd({ dir }));
   const own = await loopbackCertificate();
-  async function startCluster(name: ClusterName) {
-    const server = await kept(startApiServer({ name, dir, etcdUrl: etcd.url, flags: LEAN_FLAGS }));
+  async function startBehindWire(name: ClusterName) {
+    const server = await startCluster(name, { dir, cleanup, realistic: realistic && name === 'east' });
     const ca = atob(server.context.cluster['certificate-authority-data'] as string);
     const { url } = await kept(wire.proxy(name, server.url, { tls: { own, ca } }));
     const context = { ...server.context, cluster: { server: url, 'certificate-authority-data': btoa(own.cert) } };
-    return { direct: { ...server, ...adminOf(server.transport, 'test') }, context };
+    return { direct: server, context };
   }
   mkdirSync(join(dir, 'zookeeper'));
   const [hub, east, zookeeper, route53] = await Promise.all([
-    startCluster('hub'),
-    startCluster('east'),
+    startBehindWire('hub'),
+    startBehindWire('east'),
     startZooKeeper(await findProgram(PROGRAMS.zookeeper), join(dir, 'zookeeper'), cleanup),
     startRoute53(await findProgram(PROGRAMS.moto), ZONE, cleanup),
   ]);
@@ -73,6 +76,8 @@ export async function startRig(dir: string, cleanup: AsyncDisposableStack, timeo
   const receiver = await kept(
     wire.proxy('platform', (await kept(servePlatform(platform))).url, { by: 'service-report' }),
   );
+  // The records share the hub's etcd, so a restore of the hub undoes them too.
+  const { etcd } = hub.direct;
   const sink = await kept(wire.proxy('etcd', etcd.url, { by: 'dns' }));
   // No resync comes to the rescue of a lost change.
   const common = { resync: '7d', timeout: `${timeout}ms`, concurrency: 2 };
@@ -81,8 +86,7 @@ export async function startRig(dir: string, cleanup: AsyncDisposableStack, timeo
     name: 'faults',
     clusters: { hub: { context: 'hub' }, east: { context: 'east' } },
     controllers: {
-      // With admission on, quota keeps a ledger.
-      quota: { ...inEast, admission: 'audit', requestTimeout: '5s' },
+      quota: { ...inEast, admission: 'enforce', requestTimeout: '5s' },
       location: common,
       'service-endpoints': inEast,
       'service-report': { ...inEast, url: receiver.url },
@@ -103,13 +107,14 @@ export async function startRig(dir: string, cleanup: AsyncDisposableStack, timeo
   };
   const services = { route53: route53.url };
   const stack = await kept(startStack(() => settings, { dir, baseDir: ROOT, kubeconfig, services }));
+  await east.direct.startControllers();
   wire.joinAws(stack.gate);
   const backend = connectBackend(stack.address);
   const queues = queuesOf(stack);
   const clusters = { hub: hub.direct, east: east.direct };
   return {
+    ...options,
     stack,
-    timeout,
     wire,
     runs: watchRuns(stack, wire),
     backend,

@@ -1,7 +1,7 @@
-import { httpService, httpSlice, serviceExport } from '../../infra/demo/exports.ts';
-import { location, syncTarget } from '../../infra/demo/locations.ts';
-import { namespace, pod } from '../../infra/demo/objects.ts';
-import type { Manifest } from '../../infra/manifests/manifest.ts';
+import { httpService, httpSlice, serviceExport } from '../../../infra/demo/exports.ts';
+import { location, syncTarget } from '../../../infra/demo/locations.ts';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
+import type { Manifest } from '../../../infra/manifests/manifest.ts';
 import type { ClusterName } from './rig.ts';
 
 /** The scenario: a tenant has a few inputs for every controller, each of which takes one of a few values. */
@@ -73,10 +73,11 @@ const addressLists = (net: string): string[][] => [[`${net}.1`, `${net}.2`], [`$
 const cart = (tenant: string) => ({ namespace: tenant, name: 'cart' });
 const portsOf = (ports: number[]) => ports.map((port) => ({ name: `p${port}`, port }));
 
+/** With a selector, a realistic cluster would add endpoints of its own. */
 const cartInput = (cluster: ClusterName) =>
   input([[80], [80, 443]], (tenant, ports) => ({
     cluster,
-    manifest: httpService(cart(tenant), { ports: portsOf(ports) }),
+    manifest: httpService(cart(tenant), { ports: portsOf(ports), selector: undefined }),
   }));
 const sliceInput = (cluster: ClusterName, suffix: string, net: string) =>
   input(addressLists(net), (tenant, addresses) => ({ cluster, manifest: httpSlice(cart(tenant), addresses, suffix) }));
@@ -106,7 +107,7 @@ export const INPUTS = {
       },
     ),
   ),
-  /** Whether the tenant's second namespace falls under its quota. Absent means no: here no namespace can finish going. */
+  /** Whether the tenant's second namespace falls under its quota. Absent means no: in a bare cluster no namespace finishes going. */
   annex: input([true, false], (tenant, selected) => ({
     cluster: 'east',
     manifest: namespace(`${tenant}-annex`, { tenant: selected ? tenant : 'nobody' }),

@@ -1,21 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { namespace } from '../../infra/demo/objects.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { messageOf } from '../../shared/runtime/errors.ts';
-import { DEADLINE } from '../support/deadline.ts';
+import { namespace } from '../../../infra/demo/objects.ts';
+import { hasStatus } from '../../../shared/kube/errors.ts';
+import { messageOf } from '../../../shared/runtime/errors.ts';
+import { CROWD } from './crowd.ts';
 import { expectedFacts } from './expected.ts';
 import { observedFacts } from './observed.ts';
-import type { Rig } from './rig.ts';
-import { INPUTS, type InputName, type Place, type State } from './tenant.ts';
+import type { ClusterName, Rig } from './rig.ts';
+import { INPUT_NAMES, INPUTS, type InputName, type Place, type State } from './tenant.ts';
 
 /** An output that is wrong for this long with nothing to run has lost a change, whatever might mend it later. */
 const LOST_AFTER = 30_000;
+
+/** A timer that is further off than this is a periodic check, and no work in hand. */
+const SOON = 10_000;
 
 /** The tenants' inputs: it makes them so in the servers, and knows what must come of them. */
 export class World {
   readonly #rig: Rig;
   readonly #tenants = new Map<string, State>();
   readonly #writing = new Map<string, Promise<void>>();
+  /** The last snapshot or restore, which later changes wait for. */
+  #pause: Promise<unknown> = Promise.resolve();
 
   constructor(rig: Rig) {
     this.#rig = rig;
@@ -31,15 +36,39 @@ export class World {
 
   /** Sets the inputs that are mentioned. With `anew`, each is first deleted. It waits for a server that is down. */
   async change(tenant: string, changes: State, { anew = false } = {}): Promise<void> {
-    Object.assign(this.#tenants.get(tenant) as State, changes);
     const writes = Object.entries(changes).map(([name, value]) => {
       const id = `${tenant}/${name}`;
       const write = (): Promise<void> => this.#write(tenant, name as InputName, value, anew);
-      const written = Promise.resolve(this.#writing.get(id)).then(() => this.persist(write));
+      const written = Promise.all([this.#writing.get(id), this.#pause]).then(async () => {
+        await this.persist(write);
+        Object.assign(this.#tenants.get(tenant) as State, { [name]: value });
+      });
       this.#writing.set(id, written);
       return written;
     });
     await Promise.all(writes);
+  }
+
+  /** Returns the way to restore these clusters, and with them what is known of their inputs. */
+  snapshot(names: readonly ClusterName[]): Promise<() => Promise<void>> {
+    const clusters = names.map((name) => this.#rig.clusters[name]);
+    const inputs = INPUT_NAMES.filter((name) => names.includes(placeOf(name, 'any', undefined).cluster));
+    return this.#betweenChanges(async () => {
+      const saved = structuredClone(this.#tenants);
+      const restores = await Promise.all(clusters.map(({ snapshot }) => snapshot()));
+      return () =>
+        this.#betweenChanges(async () => {
+          await Promise.all(clusters.map(({ alone }, index) => alone(restores[index])));
+          for (const [tenant, state] of this.#tenants)
+            for (const name of inputs) state[name] = saved.get(tenant)?.[name];
+        });
+    });
+  }
+
+  #betweenChanges<T>(work: () => Promise<T>): Promise<T> {
+    const done = Promise.all([...this.#writing.values(), this.#pause]).then(work);
+    this.#pause = done;
+    return done;
   }
 
   /** Deletes every input. */
@@ -54,7 +83,7 @@ export class World {
     const unwanted = (await observedFacts(this.#rig)).filter((fact) => {
       const index = missing.indexOf(fact);
       if (index >= 0) missing.splice(index, 1);
-      return index < 0;
+      return index < 0 && !fact.startsWith(`${CROWD}:`);
     });
     return [...missing.map((fact) => `missing  ${fact}`), ...unwanted.map((fact) => `unwanted ${fact}`)];
   }
@@ -89,19 +118,17 @@ export class World {
     );
     if (queued > 0) work.push(`the relay has ${queued} keys to store`);
     for (const [controller, queue] of this.#rig.queues) {
-      for await (const { sk, attempts = 0, lastError = 'no error' } of queue.rows())
+      for await (const { sk, due, attempts = 0, lastError = 'no error' } of queue.rows()) {
+        if (attempts === 0 && due > Date.now() + SOON) continue;
         work.push(`${controller} has ${sk} to run, after ${attempts} attempts and ${lastError}`);
+      }
     }
     return work;
   }
 
   async #write(tenant: string, name: InputName, value: unknown, anew: boolean): Promise<void> {
-    const { values, place } = INPUTS[name] as {
-      values: readonly unknown[];
-      place(tenant: string, value: unknown): Place;
-    };
     const stays = name === 'annex';
-    const at = place(tenant, value === undefined ? values.at(-1) : value);
+    const at = placeOf(name, tenant, value);
     const [removes, puts] = [!stays && (anew || value === undefined), stays || value !== undefined];
     if ('znode' in at) {
       const { zookeeper } = this.#rig;
@@ -124,14 +151,21 @@ export class World {
 
   /** Tries again until it succeeds. */
   async persist(attempt: () => Promise<void>): Promise<void> {
-    const deadline = Date.now() + DEADLINE;
+    const { patience } = this.#rig;
+    const deadline = Date.now() + patience;
     for (;;) {
       try {
         return await attempt();
       } catch (error) {
-        if (Date.now() > deadline) throw new Error(`after ${DEADLINE / 1000} s: ${messageOf(error)}`);
-        await sleep(500);
+        if (Date.now() > deadline) throw new Error(`after ${patience / 1000} s: ${messageOf(error)}`);
+        await sleep(200);
       }
     }
   }
+}
+
+/** An input that is absent still has a place. */
+function placeOf(name: InputName, tenant: string, value: unknown): Place {
+  const { values, place } = INPUTS[name];
+  return place(tenant, value === undefined ? values.at(-1) : value);
 }

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Dice } from '../support/dice.ts';
-import { CLUSTERS, type Rig } from './rig.ts';
+import type { Dice } from '../dice.ts';
+import { restore } from './restore.ts';
+import { CLUSTERS, type ClusterName, type Rig } from './rig.ts';
 import type { Tap } from './wire.ts';
+import type { World } from './world.ts';
 
 /** Does its harm for about `duration` milliseconds, and resolves once it has undone it. */
-export type Fault = (rig: Rig, duration: number, dice: Dice) => Promise<void>;
+export type Fault = (rig: Rig, duration: number, dice: Dice, world: World) => Promise<void>;
 
 async function during(rig: Rig, duration: number, tap: Tap): Promise<void> {
   const end = rig.wire.tap(tap);
@@ -43,6 +45,20 @@ function restarting(server: (rig: Rig) => { stop(): Promise<void>; start(): Prom
 export const restartingEmulator = (name: 'dynamodb' | 'sqs'): Fault =>
   restarting(({ stack: { emulators } }) => ({ stop: emulators[name].kill, start: emulators[name].restart }));
 
+function restartingCluster(name: ClusterName): Fault {
+  const restart = restarting(({ clusters }) => ({ stop: clusters[name].stop, start: clusters[name].restart }));
+  return (rig, ...rest) => rig.clusters[name].alone(() => restart(rig, ...rest));
+}
+
+function restoring(name: ClusterName): Fault {
+  return (rig, duration, dice, world) =>
+    restore(rig, world, [name], {
+      lost: () => sleep(duration),
+      after: () => sleep(duration / 4),
+      overtaking: dice.chance(0.5) ? [name] : [],
+    });
+}
+
 export const FAULTS: Readonly<Record<string, Fault>> = {
   'relay killed': restarting(({ stack: { relay } }) => ({ stop: () => relay.kill(), start: () => relay.start() })),
   // Just after a write, when a death does the most harm.
@@ -53,9 +69,9 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
       return answer;
     }),
   ...Object.fromEntries(
-    CLUSTERS.map((name) => [
-      `${name} restarted`,
-      restarting(({ clusters }) => ({ stop: clusters[name].stop, start: clusters[name].restart })),
+    CLUSTERS.flatMap((name) => [
+      [`${name} restarted`, restartingCluster(name)],
+      [`${name} restored`, restoring(name)],
     ]),
   ),
   'ZooKeeper restarted': restarting(({ zookeeper }) => zookeeper),

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { DEADLINE } from '../../support/deadline.ts';
+import { describeRig, expectRestoreMadeGood, testCrashPoints } from '../../support/faults/scenarios.ts';
+import { Soak } from '../../support/faults/soak.ts';
+import { STORIES } from '../../support/faults/stories.ts';
+
+// A slice of test/nightly/faults.
+
+/** Those that leave no lease to wait out. */
+const FAULTS = [
+  'relay killed',
+  'SQS restarted without its messages',
+  '500s at the API servers and sinks',
+  'lost replies at the API servers and sinks',
+];
+
+describeRig('all controllers on one stack', { timeout: 20_000, patience: DEADLINE }, (scene) => {
+  test('every output is right within 30 s of a restore, also where etcd has passed the old version', () =>
+    expectRestoreMadeGood(scene, ['hub', 'east'], ['hub']));
+
+  test('a short soak loses no change, deletes nothing wrongly, overlaps no runs and passes no limit', async () => {
+    const soak = new Soak(scene.rig, scene.world, { seed: 1, tenants: 1 });
+    await soak.prepare();
+    await soak.round(3000, FAULTS);
+    expect(soak.faults).toBe(FAULTS.length);
+    expect(soak.crowd.refused).toBeGreaterThan(0);
+  });
+
+  testCrashPoints(
+    scene,
+    STORIES.filter(({ name }) => name === 'shop created'),
+  );
+});
