@@ -54,3 +54,36 @@ test.each([
   expect(() => load(more)).toThrow(message);
   expect(() => load(more)).toThrow(SettingsError);
 });
+
+test("every mistake is reported at once, top-level and controllers' together", () => {
+  const fields = (more) => {
+    try {
+      load(more);
+    } catch ({ message }) {
+      return message.split('\n').map((line) => line.split(': ')[0]);
+    }
+  };
+  const mistakes = {
+    name: 'Prod',
+    hub: 'nowhere',
+    colour: 'red',
+    clusters: { hub: { eks: 'a', kubeconfigSecret: 'b', watch: 'poll' }, East: {} },
+    controllers: {
+      greeter: { ...greeter, timeout: 5, clusters: ['west'], bucket: 7 },
+      dns: { resync: 'soon' },
+      qouta: {},
+      mine: { module: 7 },
+    },
+  };
+  expect(fields(mistakes)).toEqual(
+    expect.arrayContaining([
+      ...['name', 'hub', 'colour', 'clusters.hub', 'clusters.hub.watch', 'clusters.East', 'controllers.qouta'],
+      ...['timeout', 'clusters[0]', 'bucket'].map((field) => `controllers.greeter.${field}`),
+      ...['controllers.dns.resync', 'controllers.dns.zone', 'controllers.mine.module'],
+    ]),
+  );
+  // One mistake is not made into several.
+  for (const one of [{ name: 7 }, { clusters: [] }, { hub: 'x' }, { controllers: 'x' }, { clusters: { hub: 'x' } }]) {
+    expect(fields(one)).toHaveLength(1);
+  }
+});

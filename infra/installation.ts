@@ -1,15 +1,17 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { BUILT_IN } from '../functions/built-in.ts';
 import type { Admission, Registration } from '../shared/admission/define.ts';
 import type { Controller } from '../shared/controller/define.ts';
 import { type Installed, install } from '../shared/controller/install.ts';
 import { messageOf } from '../shared/runtime/errors.ts';
 import { didYouMean } from '../shared/settings/nearest.ts';
-import { SettingsError } from '../shared/settings/problems.ts';
+import { collecting, SettingsError } from '../shared/settings/problems.ts';
 import { isSecretRef } from '../shared/settings/secret.ts';
 import { parseSettings, type Settings, type SettingsInput } from '../shared/settings/settings.ts';
+import { readSettingsFile } from './settings-file.ts';
+import { soundPartOf } from './sound-settings.ts';
 import { sourcePath } from './source-path.ts';
 
 export interface LoadedAdmission {
@@ -44,6 +46,14 @@ export function loadInstallation(input: unknown, baseDir: string): Installation 
   return load(anchorFiles(input, parsedSettings(load(input, baseDir)), baseDir), baseDir);
 }
 
+/** Reads `outboard.yaml` for the construct, which goes on to check each controller's own settings. */
+export function readSettings(path: string): SettingsInput {
+  const input = readSettingsFile(path);
+  // If this is as far as it gets, the controllers' mistakes are wanted now too.
+  if (!collecting([], () => parseSettings(input))) load(input, dirname(path));
+  return input as SettingsInput;
+}
+
 /** The settings with each controller's own as its schema parsed them. */
 export function parsedSettings({ settings, controllers }: Installation): object {
   const own = controllers.map(({ installed }) => [installed.name, installed.setup.settings]);
@@ -51,8 +61,9 @@ export function parsedSettings({ settings, controllers }: Installation): object 
 }
 
 function load(input: unknown, baseDir: string): Installation {
-  const settings = parseSettings(input);
   const problems: string[] = [];
+  const settings = collecting(problems, () => parseSettings(input)) ?? soundPartOf(input);
+  if (!settings) throw new SettingsError(problems.join('\n'));
   const controllers = Object.keys(settings.controllers).flatMap((name) => {
     try {
       return [loadController(name, settings, baseDir)];

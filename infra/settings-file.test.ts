@@ -46,13 +46,38 @@ test.each([
   ['an alias without an anchor', 'name: *nowhere\n', /Unresolved alias.*nowhere/],
   ['nothing but a comment', '# later\n', /it is empty/],
   ['too much text', `# ${'x'.repeat(300_000)}`, /larger than 256 KB/],
-  ['aliases that multiply', ['l0: &l0 [x]', ...levels].join('\n'), /Excessive alias count/],
+  ['aliases that multiply', ['l0: &l0 [x]', ...levels].join('\n'), /more than 10,000 keys and list items/],
   ['an alias inside its own anchor', 'a: &a { b: *a }\n', /nests more than 32 levels/],
   ['deep nesting', `a: ${'['.repeat(100)}${']'.repeat(100)}`, /nests more than 32 levels/],
-  ['nesting deeper than the stack', '['.repeat(100_000), /outboard\.yaml/],
 ])('%s is refused, with the place and the cause', (_, content, message) => {
   expect(() => read(content)).toThrow(message);
   expect(() => read(content)).toThrow(SettingsError);
+});
+
+const keys = (count, line) => Array.from({ length: count }, (_, i) => line(i.toString(36))).join('');
+const merges = Array.from({ length: 30 }, (_, i) => `m${i + 1}: &m${i + 1} { <<: [*m${i}, *m${i}] }`);
+
+test.each([
+  ['brackets 120,000 deep', `a: ${'['.repeat(120_000)}${']'.repeat(120_000)}`, 'nests more than 32 levels deep'],
+  ['braces 60,000 deep', '{a: '.repeat(60_000), 'nests more than 32 levels deep'],
+  ['lists 120,000 deep', '- '.repeat(120_000), 'nests more than 32 levels deep'],
+  ['36,000 keys in one map', keys(36_000, (key) => `k${key}:\n`), 'more than 10,000 keys and list items'],
+  ['36,000 keys on one line', `{${keys(36_000, (key) => `k${key},`)}}`, 'more than 10,000 keys and list items'],
+  ['one key 60,000 times', 'a:\n'.repeat(60_000), 'more than 10,000 keys and list items'],
+  ['merges that multiply', ['m0: &m0 { a: b }', ...merges].join('\n'), /more than (10,000 keys|32 levels)/],
+  ['250,000 stray brackets', ']'.repeat(250_000), /:1:1: /],
+  ['60,000 documents', '---\n'.repeat(60_000), /:1:1: /],
+  ['80,000 anchors on one value', `a: ${'&a '.repeat(80_000)}b`, /:1:\d+: /],
+])('a file with %s is refused within a second', (_, content, message) => {
+  // The time that this process takes, whatever else the machine is doing.
+  const start = process.threadCpuUsage();
+  expect(() => read(content)).toThrow(message);
+  expect(process.threadCpuUsage(start).user).toBeLessThan(1_000_000);
+});
+
+test('a file just within the limits is read', () => {
+  expect(Object.keys(read(keys(10_000, (key) => `k${key}: 1\n`)))).toHaveLength(10_000);
+  expect(JSON.stringify(read(`a: ${'['.repeat(31)}${']'.repeat(31)}`))).toHaveLength(68);
 });
 
 test('a missing file, or a folder, is named', () => {

@@ -22,7 +22,10 @@ export const configOption = (): Option =>
   new Option('--config <file>', 'the settings (default: outboard.yaml; a local stack knows its own)').conflicts('dir');
 
 export const kubeconfigOption = (): Option =>
-  new Option('--kubeconfig <file>', 'the file that has --context (default: $KUBECONFIG, or ~/.kube/config)');
+  new Option(
+    '--kubeconfig <file>',
+    'the file that has --context, or a list such as a:b (default: $KUBECONFIG, or ~/.kube/config)',
+  );
 
 /** Adds a command that works on a running stack and in its clusters. */
 export function clusterCommand(parent: Command, name: string): Command {

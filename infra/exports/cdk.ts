@@ -1,2 +1,2 @@
 export { Outboard, type OutboardProps } from '../cdk/outboard.ts';
-export { readSettings } from '../settings-file.ts';
+export { readSettings } from '../installation.ts';

@@ -10,7 +10,7 @@ import { type AdminAccess, accessByContext } from './user-context.ts';
 export interface PlanOptions {
   /** Where relative paths in the settings start. */
   readonly baseDir: string;
-  /** The user's file, for clusters that name a `context`. */
+  /** The user's file or list of files, for clusters that name a `context`. */
   readonly kubeconfig?: string;
   /** Runs the webhook function even if no cluster pushes. */
   readonly webhook?: boolean;
@@ -35,10 +35,17 @@ export async function planStack(input: unknown, stateDir: string, options: PlanO
   const given = loadInstallation(input, options.baseDir);
   const userClusters = new Map<string, AdminAccess>();
   const clusters: Record<string, object> = {};
+  const problems: string[] = [];
   for (const [name, { context, labels, watch }] of Object.entries(given.settings.clusters)) {
-    if (context) userClusters.set(name, await accessByContext(name, context, options.kubeconfig));
+    try {
+      if (context) userClusters.set(name, await accessByContext(name, context, options.kubeconfig));
+    } catch (error) {
+      if (!(error instanceof SettingsError)) throw error;
+      problems.push(error.message);
+    }
     clusters[name] = { labels, watch, kubeconfigSecret: { file: tokensFile(stateDir, name) } };
   }
+  if (problems.length > 0) throw new SettingsError(problems.join('\n'));
   const webhook = options.webhook || deployablesOf(given).some(({ type }) => type === 'webhook');
   const local = {
     ...given.input,

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { SettingsError } from '../../shared/settings/problems.ts';
 import { FORMAT } from '../../shared/store/format.ts';
 import type { Installation } from '../installation.ts';
+import { kubeconfigPaths } from '../kubeconfig/files.ts';
 import type { Output } from './child.ts';
 import { type Cloud, startCloud } from './cloud.ts';
 import { type ClusterOptions, type Clusters, makeClustersRealistic, startClusters } from './clusters.ts';
@@ -52,7 +53,7 @@ export interface Stack extends Functions, Pick<Cloud, 'address' | 'gate' | 'emul
 /** Resolves once every source that can be reached has synced. Wrong settings reject before anything starts. */
 export async function startStack(settings: SettingsFor, options: StackOptions): Promise<Stack> {
   const dir = resolve(options.dir);
-  if (options.kubeconfig && resolve(options.kubeconfig) === adminKubeconfigPath(dir)) {
+  if (options.kubeconfig && kubeconfigPaths(options.kubeconfig).includes(adminKubeconfigPath(dir))) {
     throw new SettingsError(`the stack would overwrite ${options.kubeconfig}; choose another --dir`);
   }
   const etcdPort = await freePort();

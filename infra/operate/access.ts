@@ -1,10 +1,10 @@
-import { homedir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { type Clusters, connectClusters } from '../../shared/kube/clusters.ts';
 import type { Transport } from '../../shared/kube/transport.ts';
 import { SettingsError, unknownName } from '../../shared/settings/problems.ts';
 import { createSecretReader } from '../../shared/settings/secret.ts';
 import { type Installation, loadInstallation } from '../installation.ts';
+import { defaultKubeconfig } from '../kubeconfig/files.ts';
 import { accessByContext } from '../local/user-context.ts';
 import { readSettingsFile } from '../settings-file.ts';
 import type { Target } from './target.ts';
@@ -33,8 +33,7 @@ export function checkCluster({ settings }: Installation, name: string): string {
 
 /** A cluster through a context that the user has named. The current context is never used. */
 export async function throughContext(cluster: string, context: string, kubeconfig?: string): Promise<Transport> {
-  const file = kubeconfig ?? (process.env.KUBECONFIG?.split(delimiter)[0] || join(homedir(), '.kube', 'config'));
-  return (await accessByContext(cluster, context, file)).transport;
+  return (await accessByContext(cluster, context, kubeconfig ?? defaultKubeconfig())).transport;
 }
 
 /** The CLI's way into an installation's clusters. */

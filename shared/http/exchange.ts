@@ -1,11 +1,14 @@
 import http from 'node:http';
 import https from 'node:https';
+import { throughProxy } from './proxy.ts';
 
 export interface ExchangeOptions extends https.RequestOptions {
   /** Gives up after this many milliseconds without a byte. */
   readonly silence: number;
   /** The same, once the reply has begun. */
   readonly bodySilence?: number;
+  /** An http, https or socks5 URL. */
+  readonly proxy?: URL;
 }
 
 export class SilenceError extends Error {
@@ -25,9 +28,11 @@ const TLS = { client: https, agent: new https.Agent(KEEP_ALIVE) };
 export function exchange(url: URL, options: ExchangeOptions, body?: Buffer | string): Promise<http.IncomingMessage> {
   const { client, agent } = url.protocol === 'https:' ? TLS : PLAIN;
   let { silence } = options;
+  const direct = { ...options, agent, timeout: silence };
+  const route = options.proxy ? throughProxy(options.proxy, url, direct, KEEP_ALIVE) : direct;
   return new Promise((resolve, reject) => {
     let response: http.IncomingMessage | undefined;
-    const outgoing = client.request(url, { ...options, agent, timeout: silence }, (incoming) => {
+    const outgoing = client.request(url, route, (incoming) => {
       response = incoming;
       silence = options.bodySilence ?? silence;
       outgoing.setTimeout(silence);

@@ -46,7 +46,7 @@ function credentialsOf(cluster: ClusterSettings, identity: string, secret: Secre
   if (!ref) return () => Promise.reject(new Error('it has neither eks nor kubeconfigSecret'));
   let last: { text: string; credentials: Promise<Credentials> } | undefined;
   return async () => {
-    const text = await secret(ref);
+    const text = await secret(ref, { verbatim: true });
     if (last?.text !== text) last = { text, credentials: credentialsFromKubeconfig(text, identity) };
     return last.credentials;
   };

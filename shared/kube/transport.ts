@@ -5,10 +5,20 @@ import { exchange, SilenceError } from '../http/exchange.ts';
 import { messageOf, parseRetryAfter } from '../runtime/errors.ts';
 import { KubeError, type Status } from './errors.ts';
 
+type TlsOption =
+  'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized' | 'allowPartialTrustChain' | 'checkServerIdentity';
+
 export interface Credentials {
   readonly server: string;
   readonly token?: string;
-  readonly tls: Pick<https.AgentOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
+  readonly tls: Pick<https.AgentOptions, TlsOption>;
+  /** For basic authentication and impersonation. */
+  readonly headers?: http.OutgoingHttpHeaders;
+  readonly proxy?: URL;
+  /** Why they name nobody, for the error when the server refuses them. */
+  readonly whyAnonymous?: string;
+  /** Called when the server no longer takes them, so that the next request can get new ones. */
+  forget?(): void;
 }
 
 export interface Request {
@@ -69,7 +79,9 @@ export function createTransport(cluster: string, credentials: () => Promise<Cred
       if (status >= 200 && status < 300) return bodyOf(request, response);
       const { reason = response.statusMessage ?? 'Unknown', message } = statusOf(await text(response));
       const retryAfter = parseRetryAfter(response.headers['retry-after'], Date.now());
-      throw new KubeError(`${label(request)}: ${status} ${reason}: ${message}`, status, reason, retryAfter);
+      if (status === 401) current.forget?.();
+      const why = (status === 401 || status === 403) && current.whyAnonymous ? ` (${current.whyAnonymous})` : '';
+      throw new KubeError(`${label(request)}: ${status} ${reason}: ${message}${why}`, status, reason, retryAfter);
     } catch (error) {
       throw explain(request, error);
     }
@@ -78,19 +90,21 @@ export function createTransport(cluster: string, credentials: () => Promise<Cred
   return { cluster, open, send: async (request) => text(await open(request)) };
 }
 
-function begin(request: Request, { server, token, tls }: Credentials): Promise<http.IncomingMessage> {
+function begin(request: Request, credentials: Credentials): Promise<http.IncomingMessage> {
+  const { server, token, tls, proxy } = credentials;
   const { method = 'GET', silence = SILENCE, bodySilence, signal } = request;
   const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
   const headers = {
     accept: request.accept ?? 'application/json',
     'user-agent': 'outboard',
+    ...credentials.headers,
     ...(token && { authorization: `Bearer ${token}` }),
     ...(body && {
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
       'content-length': body.length,
     }),
   };
-  return exchange(urlOf(server, request), { ...tls, method, headers, signal, silence, bodySilence }, body);
+  return exchange(urlOf(server, request), { ...tls, proxy, method, headers, signal, silence, bodySilence }, body);
 }
 
 function urlOf(server: string, { path, query = {} }: Request): URL {

@@ -36,6 +36,17 @@ export function dotted(path: readonly PropertyKey[]): string {
   return parts.join('').replace(/^\./, '') || '(top level)';
 }
 
+/** Runs a check, and puts what it finds wrong among `problems` in place of throwing it. */
+export function collecting<T>(problems: string[], check: () => T): T | undefined {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error;
+    problems.push(error.message);
+    return undefined;
+  }
+}
+
 /**
  * Parses settings found at `path`, or throws a `SettingsError` that lists every problem. `siblings` are keys that
  * are allowed there too and have been taken out of `value`.

@@ -5,6 +5,7 @@ import { systemClock } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { conceal } from '../runtime/redact.ts';
 import { renewed } from '../runtime/renewed.ts';
+import { decodeText } from './text.ts';
 
 /** Tells a parsed reference from labels such as `{ env: prod }`. A user's module may load its own copy of this file. */
 const PARSED = Symbol.for('kube-outboard.SecretRef');
@@ -34,7 +35,8 @@ export function secretRefsIn(parsed: unknown): SecretRef[] {
   return typeof parsed === 'object' && parsed !== null ? Object.values(parsed).flatMap(secretRefsIn) : [];
 }
 
-export type SecretReader = (ref: SecretRef) => Promise<string>;
+/** White space around a secret is dropped unless it is asked for `verbatim`, as a document's lines must be. */
+export type SecretReader = (ref: SecretRef, options?: { readonly verbatim?: boolean }) => Promise<string>;
 
 /** A rotated secret is in use after this long. */
 const CACHE_FOR = 300_000;
@@ -42,30 +44,32 @@ const CACHE_FOR = 300_000;
 /** Reads secrets and remembers each for five minutes. A failed read is not remembered. */
 export function createSecretReader(): SecretReader {
   const readers = new Map<string, () => Promise<string>>();
-  return (ref) => {
+  return async (ref, { verbatim } = {}) => {
     const id = JSON.stringify(ref);
     const reader = readers.get(id) ?? renewed(CACHE_FOR, systemClock, () => readSecret(ref));
     readers.set(id, reader);
-    return reader().catch((error: unknown) => {
+    const text = await reader().catch((error: unknown) => {
       throw new Error(`cannot read the secret ${id}: ${messageOf(error)}`);
     });
+    return verbatim ? text : text.trim();
   };
 }
 
 async function readSecret(ref: SecretRef): Promise<string> {
-  // `trim` also drops a byte order mark.
-  const value = (await readRaw(ref))?.trim();
-  if (!value) throw new Error('it is missing or empty');
-  conceal(value);
-  return value;
+  const raw = (await readRaw(ref)) ?? '';
+  const text = typeof raw === 'string' ? raw : decodeText(raw);
+  if (!text.trim()) throw new Error('it is missing or empty');
+  conceal(text.trim());
+  return text;
 }
 
-async function readRaw(ref: SecretRef): Promise<string | undefined> {
-  if ('file' in ref) return readFile(ref.file, 'utf8');
+async function readRaw(ref: SecretRef): Promise<string | Uint8Array | undefined> {
+  if ('file' in ref) return readFile(ref.file);
   if ('env' in ref) return process.env[ref.env];
   const { GetSecretValueCommand, SecretsManagerClient } = await import('./secrets-manager.ts');
   // A secret is read in the region that its ARN names, which need not be ours.
   const region = ref.secretsManager.split(':')[3];
   const client = new SecretsManagerClient({ region, requestHandler: CLIENT_TIMEOUTS });
-  return (await client.send(new GetSecretValueCommand({ SecretId: ref.secretsManager }))).SecretString;
+  const secret = await client.send(new GetSecretValueCommand({ SecretId: ref.secretsManager }));
+  return secret.SecretString ?? secret.SecretBinary;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Labels } from '../kube/selector.ts';
 import { duration } from './duration.ts';
-import { parseOrExplain, SettingsError } from './problems.ts';
+import { collecting, parseOrExplain, SettingsError } from './problems.ts';
 import { SecretRef } from './secret.ts';
 
 /** A DNS label that begins with a letter, short enough for every AWS and Kubernetes name built from it. */
@@ -11,6 +11,7 @@ function label(max: number): z.ZodString {
 }
 
 export const ControllerName = label(30);
+export const ClusterName = label(63);
 
 /** YAML reads `quota:` with nothing after it as null; its writer meant `{}`. */
 function orEmpty<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>, z.input<T> | null> {
@@ -28,7 +29,11 @@ const Cluster = z
     labels: Labels.default({}).describe('Labels of this cluster, for controllers that choose among clusters.'),
     watch: z.enum(['relay', 'push']).default('relay').describe('With `push`, changes arrive through the webhook.'),
   })
-  .refine((cluster) => !(cluster.eks && cluster.kubeconfigSecret), 'expected eks or kubeconfigSecret, not both');
+  .refine((cluster) => !(cluster.eks && cluster.kubeconfigSecret), {
+    error: 'expected eks or kubeconfigSecret, not both',
+    // Zod would keep quiet about this until the cluster's other mistakes were mended.
+    when: () => true,
+  });
 
 /** What every controller takes, beside its own settings. */
 export const CommonSettings = z.object({
@@ -60,7 +65,7 @@ function someOf<T extends z.ZodType>(key: z.ZodString, value: T, noun: string): 
 export const SettingsSchema = z.strictObject({
   name: label(20).describe('The owner mark. Two installations must never share one.'),
   hub: z.string().optional().describe('The cluster that holds what clusters share. Default: the first.'),
-  clusters: someOf(label(63), orEmpty(Cluster), 'cluster'),
+  clusters: someOf(ClusterName, orEmpty(Cluster), 'cluster'),
   controllers: someOf(ControllerName, orEmpty(CommonSettings.loose()), 'controller'),
   webhookSecret: SecretRef.optional().describe("The webhook's bearer token. Default: one is generated."),
   admissionSecret: SecretRef.optional().describe('The secret path of admission URLs. Default: one is generated.'),
@@ -73,17 +78,31 @@ export type ClusterSettings = z.output<typeof Cluster>;
 
 /** Checks everything but each controller's own settings, which `install` checks against its definition. */
 export function parseSettings(input: unknown): Settings {
-  const settings = parseOrExplain(SettingsSchema, input);
-  const known = Object.keys(settings.clusters);
-  const hub = settings.hub ?? (known[0] as string);
-  const mentions = Object.entries(settings.controllers).flatMap(([name, { clusters = [] }]) =>
-    clusters.map((cluster, index) => ({ field: `controllers.${name}.clusters[${index}]`, cluster })),
-  );
-  const problems = [{ field: 'hub', cluster: hub }, ...mentions]
-    .filter(({ cluster }) => !known.includes(cluster))
-    .map(({ field, cluster }) => `${field}: expected one of ${known.join(', ')}, not ${JSON.stringify(cluster)}`);
-  if (problems.length > 0) throw new SettingsError(problems.join('\n'));
+  const problems: string[] = [];
+  const settings = collecting(problems, () => parseOrExplain(SettingsSchema, input));
+  problems.push(...unknownClusters(input));
+  if (!settings || problems.length > 0) throw new SettingsError(problems.join('\n'));
+  const hub = settings.hub ?? (Object.keys(settings.clusters)[0] as string);
   return { ...settings, hub, hubIsNamed: settings.hub !== undefined };
+}
+
+const MAX_CLUSTERS_NAMED = 20;
+
+/** It takes the settings as they come, so that another mistake in them does not hide these. */
+function unknownClusters(input: unknown): string[] {
+  const { hub, clusters, controllers } = Object(input) as Partial<SettingsInput>;
+  const known = typeof clusters === 'object' && !Array.isArray(clusters) ? Object.keys(clusters ?? {}) : [];
+  if (known.length === 0) return [];
+  const mentions = Object.entries(typeof controllers === 'object' ? (controllers ?? {}) : {}).flatMap(([name, own]) =>
+    (Array.isArray(own?.clusters) ? own.clusters : []).map((cluster, index) => ({
+      field: `controllers.${name}.clusters[${index}]`,
+      cluster,
+    })),
+  );
+  const choices = known.slice(0, MAX_CLUSTERS_NAMED).join(', ') + (known.length > MAX_CLUSTERS_NAMED ? ', …' : '');
+  return [{ field: 'hub', cluster: hub }, ...mentions]
+    .filter(({ cluster }) => typeof cluster === 'string' && !Object.hasOwn(clusters ?? {}, cluster))
+    .map(({ field, cluster }) => `${field}: expected one of ${choices}, not ${JSON.stringify(cluster)}`);
 }
 
 /** The secret that holds a cluster's kubeconfig, if that is how it is reached. */

@@ -1,17 +1,50 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MAX_BODY_BYTES } from '../../../functions/webhook/events.ts';
 import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { connectBackend } from '../../../infra/local/aws/backend.ts';
+import { errorReply } from '../../../infra/local/aws/calls.ts';
+import { writeKubeconfig } from '../../../infra/local/kubeconfig.ts';
 import { countMessages } from '../../../infra/operate/dead-letter-queue.ts';
+import { useHarness } from '../../../infra/testing/stack.ts';
 import { localCli } from '../../support/cli.ts';
+import { DEADLINE } from '../../support/deadline.ts';
+import { useFolder } from '../../support/folder.ts';
 import { inProcessCli } from '../../support/operate/in-process.ts';
 import { ConfigMap, NOTES, note } from '../../support/operate/notes.ts';
 import { quota, usedOf } from '../../support/quota/objects.ts';
-import { useStack } from '../../support/stack.ts';
+import { useProxy } from './proxies.ts';
+import { useUsersCluster } from './users-cluster.ts';
 
-const stack = useStack({
-  clusters: { hub: { watch: 'push' } },
-  controllers: { quota: { admission: 'off' }, notes: NOTES },
-});
+const cluster = useUsersCluster();
+const proxy = useProxy('socks5');
+const folder = useFolder();
+
+/** As `outboard dev --kubeconfig a:b` starts it, on a cluster of the user's that only a proxy leads to. */
+const stack = useHarness(
+  () => ({
+    clusters: { hub: { context: 'mine', watch: 'push' } },
+    controllers: { quota: { admission: 'off' }, notes: NOTES },
+  }),
+  {
+    options() {
+      const [contexts, users] = ['contexts', 'users'].map((name) => join(folder.dir, name));
+      const mine = { ...cluster.context.cluster, server: proxy.alias(cluster.url), 'proxy-url': proxy.url };
+      writeKubeconfig(contexts, { mine: { cluster: mine, user: {} } });
+      writeKubeconfig(users, { mine: { cluster: mine, user: { tokenFile: 'token' } } });
+      writeFileSync(join(folder.dir, 'token'), cluster.context.user.token);
+      return { baseDir: '.', kubeconfig: `${users}:${contexts}` };
+    },
+    cluster: () => cluster.tools,
+    extras: (parts, queues) => ({
+      ...parts,
+      backend: connectBackend(parts.address),
+      queue: (name) => queues.get(name),
+    }),
+    deadline: DEADLINE,
+  },
+);
 const outboard = inProcessCli(() => ({ flags: ['--dir', stack.dir] }));
 
 const copyOf = async (name) => (await stack.hub.kube.get(ConfigMap, { namespace: 'default', name }))?.data;
@@ -24,6 +57,13 @@ async function push(body, { path = '/clusters/hub', method = 'POST', headers } =
   });
   return { status: response.status, ...(await response.json()) };
 }
+
+test("the relay and the functions reach a user's cluster through its proxy, each as itself", async () => {
+  await stack.hub.apply(note('proxied', 'arrived'));
+  await outboard.text('enqueue', 'notes', 'hub/default/proxied');
+  await expect.poll(() => copyOf('notes-proxied')).toEqual({ text: 'arrived' });
+  expect(stack.hub.requests().map(({ by }) => by)).toEqual(expect.arrayContaining(['relay', 'notes']));
+});
 
 describe('a cluster that pushes', () => {
   test('is not watched, and a pushed event drives the reconcile, which believes the cluster and not the event', async () => {
@@ -85,7 +125,11 @@ describe('a cluster that pushes', () => {
   });
 
   test('there is no 202 unless the keys are stored', async () => {
-    stack.failAws({ when: ({ by }) => by === 'webhook' });
+    onTestFinished(
+      stack.gate.intercept(async (call, proceed) =>
+        call.by === 'webhook' ? errorReply(call, 500, 'InternalFailure', 'a fault from the test') : proceed(),
+      ),
+    );
     expect(await push({ type: 'ADDED', object: note('a', '') })).toMatchObject({ status: 503 });
   });
 });
