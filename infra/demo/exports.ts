@@ -1,7 +1,7 @@
 import { SERVICE_NAME_LABEL } from '../../shared/kube/kinds/endpoint-slice.ts';
 import type { Manifest } from '../manifests/manifest.ts';
 
-/** What it takes to export a Service from a cluster that has no kubelet and no controller manager. */
+/** What it takes to export a Service from a cluster. The slice is for one that has no controller manager. */
 
 interface Name {
   readonly namespace: string;

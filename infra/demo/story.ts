@@ -8,6 +8,8 @@ import type { SettingsFor, Stack } from '../local/stack.ts';
 export interface Stage {
   cluster(name: string): Admin;
   readonly etcdUrl: string;
+  /** False on a machine that cannot get it. Pods still run, but nothing makes them. */
+  readonly hasControllerManager: boolean;
 }
 
 /** One change, and what should come of it. */
@@ -45,12 +47,34 @@ export function stageOf({ clusters, etcdUrl }: Stack, signal: AbortSignal): Stag
   const admins = new Map([...clusters].map(([name, { transport }]) => [name, adminOf(transport, 'demo', signal)]));
   return {
     etcdUrl,
+    hasControllerManager: clusters.values().every((cluster) => 'realistic' in cluster && cluster.realistic === 'full'),
     cluster(name) {
       const admin = admins.get(name);
       if (!admin) throw new Error(`no story's settings have the cluster ${name}`);
       return admin;
     },
   };
+}
+
+/**
+ * Returns whether every result was seen. The first story spends most of its time waiting for Kubernetes, so the others
+ * are acted out meanwhile, and printed after it.
+ */
+export async function tellStories([first, ...rest]: readonly Story[], stage: Stage, telling: Telling): Promise<boolean> {
+  let held: string[] | undefined = [];
+  const printLater = (line: string): void => void (held ? held.push(line) : telling.print(line));
+  async function tellFirst(): Promise<boolean> {
+    const seen = !first || (await tellStory(first, stage, telling));
+    for (const line of held ?? []) telling.print(line);
+    held = undefined;
+    return seen;
+  }
+  async function tellRest(): Promise<boolean> {
+    const seen: boolean[] = [];
+    for (const story of rest) seen.push(await tellStory(story, stage, { ...telling, print: printLater }));
+    return seen.every(Boolean);
+  }
+  return (await Promise.all([tellFirst(), tellRest()])).every(Boolean);
 }
 
 /** Returns whether every result was seen. It ends at the first that is not, since later steps build on it. */

@@ -78,7 +78,9 @@ function suppliesOf({ name, conda, debian, archive }, { signal, env, tools }) {
     });
   }
   if (debian) {
-    const [apt] = process.getuid?.() === 0 ? executables('apt-get', env.PATH) : [];
+    // It changes the whole machine, which only a CI job's owner can be taken to want.
+    const mayInstall = ['true', '1'].includes(env.CI?.toLowerCase() ?? '') && process.getuid?.() === 0;
+    const [apt] = mayInstall ? executables('apt-get', env.PATH) : [];
     const options = { signal, env: { ...env, DEBIAN_FRONTEND: 'noninteractive' } };
     const args = ['install', '--yes', '--no-install-recommends', debian.package];
     supplies.push({

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { findProgram } from './find-program.js';
+import { endWithParent } from './tether.js';
 
 export const MAJOR = 24;
 
@@ -86,6 +87,7 @@ export async function runScript(node, args, { signal, cwd, env, tether }) {
     env: { ...node.env, ...env },
     stdio: tether ? [0, 1, 2, 'ipc'] : 'inherit',
   });
+  endWithParent(child);
   signal.addEventListener('abort', () => child.kill(signal.reason));
   const [code, endedBy] = await once(child, 'exit');
   return code ?? exitCodeFor(endedBy);

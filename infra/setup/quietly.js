@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { endWithParent } from './tether.js';
 
 /**
  * Runs an installer. Its output is shown only if it fails, in the error.
@@ -12,6 +13,7 @@ import { once } from 'node:events';
 export async function runQuietly(command, args, { signal, ...options } = {}) {
   signal?.throwIfAborted();
   const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  endWithParent(child);
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text) => {

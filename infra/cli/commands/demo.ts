@@ -24,17 +24,15 @@ export function demo(program: Command): void {
 
 async function run(names: string[], { dir }: { dir: string }): Promise<void> {
   const { chooseStories, settingsOf } = await import('../../demo/stories.ts');
-  const { stageOf, tellStory } = await import('../../demo/story.ts');
+  const { stageOf, tellStories } = await import('../../demo/story.ts');
   const { waysOn } = await import('../../demo/ways-on.ts');
   const stories = chooseStories(names);
   for (const story of stories) await story.prepare?.();
   const staysUp = process.stdout.isTTY;
   let allSeen = false;
-  await withStack(settingsOf(stories), { dir, baseDir: '.' }, async (stack, { signal, interrupted }) => {
-    const stage = stageOf(stack, signal);
-    const seen: boolean[] = [];
-    for (const story of stories) seen.push(await tellStory(story, stage, { print, signal }));
-    allSeen = seen.every(Boolean);
+  const options = { dir, baseDir: '.', realistic: true };
+  await withStack(settingsOf(stories), options, async (stack, { signal, interrupted }) => {
+    allSeen = await tellStories(stories, stageOf(stack, signal), { print, signal });
     print(await waysOn(stories, { dir: stack.dir, staysUp, signal }));
     if (staysUp) await interrupted;
   });

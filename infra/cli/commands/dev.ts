@@ -10,11 +10,13 @@ interface Options {
   readonly config: string;
   readonly dir: string;
   readonly kubeconfig?: string;
+  readonly bare?: boolean;
 }
 
 const EXAMPLES = `
 It prints "ready" once every source that can be reached has synced, and runs until Ctrl-C.
-A cluster with a \`context\` is taken from --kubeconfig; any other is an API server that it starts.
+A cluster with a \`context\` is taken from --kubeconfig; it starts any other, with Kubernetes' own
+controllers and two stand-in nodes, on which pods become Ready although no container runs.
 A controller with a \`module\` is reloaded when that file, or one that it imports, changes.
 
 Examples:
@@ -28,14 +30,15 @@ export function dev(program: Command): void {
     .option('--config <file>', 'the settings', 'outboard.yaml')
     .option('--dir <dir>', 'where to write kubeconfig, env.json and logs', DEFAULT_DIR)
     .option('--kubeconfig <file>', 'the file that has the contexts named in the settings')
+    .option('--bare', "start API servers alone, without Kubernetes' controllers or nodes")
     .addHelpText('after', EXAMPLES)
     .action(run);
 }
 
-async function run({ config, dir, kubeconfig }: Options): Promise<void> {
+async function run({ config, dir, kubeconfig, bare }: Options): Promise<void> {
   const settings = readSettingsFile(config);
   const output = (name: string, line: string): void => void (isMetricsLine(line) || tell(`${name} | ${line}`));
-  const options = { dir, kubeconfig, baseDir: dirname(config), webhook: true, output };
+  const options = { dir, kubeconfig, baseDir: dirname(config), webhook: true, realistic: !bare, output };
   await withStack(
     () => settings,
     options,

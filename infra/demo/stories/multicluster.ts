@@ -1,8 +1,10 @@
 import { EndpointSlice } from '../../../shared/kube/kinds/endpoint-slice.ts';
 import { IMPORT_NAME_LABEL, ServiceImport, SOURCE_CLUSTER_LABEL } from '../../../shared/multicluster/kinds.ts';
+import type { Manifest } from '../../manifests/manifest.ts';
 import { httpService, httpSlice, serviceExport } from '../exports.ts';
 import { namespace } from '../objects.ts';
 import type { Story } from '../story.ts';
+import { replicas, tally } from '../workloads.ts';
 
 const CART = { namespace: 'store', name: 'cart' };
 
@@ -10,40 +12,47 @@ export const multicluster: Story = {
   name: 'multicluster',
   title: 'service-export and service-import: a Service crosses clusters',
   settings: () => ({ clusters: { east: {} }, controllers: { 'service-export': {}, 'service-import': {} } }),
-  kubectl: ['get serviceimports,services,endpointslices --namespace store', 'get exportrecords --all-namespaces'],
-  steps({ cluster }) {
-    const [hub, east] = [cluster('hub'), cluster('east')];
+  kubectl: [
+    'get serviceimports,services,endpointslices --namespace store',
+    'scale deployment cart --namespace store --context east --replicas 5',
+  ],
+  steps(stage) {
+    const [hub, east] = [stage.cluster('hub'), stage.cluster('east')];
+    /** With no controller manager, nothing would make a slice of the pods. */
+    function backends(count: number, network: string): Manifest[] {
+      const addresses = Array.from({ length: count }, (_, index) => `${network}.${index + 1}`);
+      return stage.hasControllerManager ? replicas(stage, CART, count) : [httpSlice(CART, addresses)];
+    }
     async function observe(): Promise<string> {
       const labels = { matchLabels: { [IMPORT_NAME_LABEL]: CART.name } };
       const imported = await hub.kube.get(ServiceImport, CART);
       const slices = await hub.kube.list(EndpointSlice, { namespace: CART.namespace, labels });
-      const endpoints = slices.flatMap(({ metadata, endpoints }) =>
-        (endpoints ?? []).map(({ addresses }) => `${addresses} in ${metadata.labels?.[SOURCE_CLUSTER_LABEL]}`),
+      const sources = slices.flatMap(({ metadata, endpoints }) =>
+        (endpoints ?? []).map(() => metadata.labels?.[SOURCE_CLUSTER_LABEL]),
       );
-      return `hub imports cart at ${imported?.spec?.ips}, backed by ${endpoints.sort().join(', ')}`;
+      return `hub imports cart at ${imported?.spec?.ips}, with endpoints: ${tally(sources, 'in')}`;
     }
     return [
       {
-        change: 'In the cluster east, export the Service cart, which has two endpoints',
+        change: 'In the cluster east, deploy 2 replicas of cart and export its Service',
         async act() {
           await hub.apply(namespace(CART.namespace));
-          const slice = httpSlice(CART, ['10.1.0.1', '10.1.0.2']);
-          await east.apply(namespace(CART.namespace), httpService(CART), slice, serviceExport(CART));
+          await east.apply(namespace(CART.namespace), httpService(CART), ...backends(2, '10.1.0'), serviceExport(CART));
         },
         observe,
-        expected: /at [\d.]+, backed by 10.1.0.1 in east, 10.1.0.2 in east$/,
+        expected: /at [\d.]+, with endpoints: 2 in east$/,
       },
       {
-        change: 'Export a cart from hub too',
-        act: () => hub.apply(httpService(CART), httpSlice(CART, ['10.2.0.1']), serviceExport(CART)),
+        change: 'Deploy 1 replica in hub, and export it too',
+        act: () => hub.apply(httpService(CART), ...backends(1, '10.2.0'), serviceExport(CART)),
         observe,
-        expected: /at [\d.]+, backed by 10.1.0.1 in east, 10.1.0.2 in east, 10.2.0.1 in hub$/,
+        expected: /at [\d.]+, with endpoints: 2 in east, 1 in hub$/,
       },
       {
-        change: 'One endpoint in east goes',
-        act: () => east.apply(httpSlice(CART, ['10.1.0.2'])),
+        change: 'Scale cart in east down to 1',
+        act: () => east.apply(...backends(1, '10.1.0')),
         observe,
-        expected: /at [\d.]+, backed by 10.1.0.2 in east, 10.2.0.1 in hub$/,
+        expected: /at [\d.]+, with endpoints: 1 in east, 1 in hub$/,
       },
     ];
   },

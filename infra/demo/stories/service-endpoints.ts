@@ -1,8 +1,9 @@
 import { Endpoints } from '../../../functions/service-endpoints/kinds.ts';
 import { CHOERODON } from '../../../functions/service-endpoints/settings.ts';
 import type { Manifest } from '../../manifests/manifest.ts';
-import { namespace, pod } from '../objects.ts';
+import { namespace } from '../objects.ts';
 import type { Story } from '../story.ts';
+import { replicas, tally } from '../workloads.ts';
 
 const NAME = { namespace: 'releases', name: 'shop' };
 
@@ -13,9 +14,6 @@ const shop = (releases: string): Manifest => ({
   spec: { ports: [{ port: 80 }] },
 });
 
-const podOf = (release: string, ip: string, ready = true): Manifest =>
-  pod(NAME.namespace, release, { labels: { [CHOERODON.label]: release }, ip, ready });
-
 export const serviceEndpoints: Story = {
   name: 'service-endpoints',
   title: 'service-endpoints: one Service over several releases',
@@ -24,34 +22,33 @@ export const serviceEndpoints: Story = {
     'get endpointslices --namespace releases',
     `annotate service --namespace releases shop ${CHOERODON.annotation}=v1+v2 --overwrite`,
   ],
-  steps({ cluster }) {
-    const { kube, apply } = cluster('hub');
+  steps(stage) {
+    const { kube, apply } = stage.cluster('hub');
+    const release = (name: string, count: number): Manifest[] =>
+      replicas(stage, { namespace: NAME.namespace, name, labels: { [CHOERODON.label]: name } }, count);
     async function observe(): Promise<string> {
       const [subset] = (await kube.get(Endpoints, NAME))?.subsets ?? [];
-      const [ready, unready] = [subset?.addresses, subset?.notReadyAddresses].map(
-        (addresses) => addresses?.map(({ ip, targetRef }) => `${targetRef?.name} at ${ip}`).join(' and ') ?? 'none',
-      );
-      return `ready: ${ready}; not ready: ${unready}`;
+      const releases = (subset?.addresses ?? []).map(({ targetRef }) => targetRef?.name?.split('-')[0]);
+      return `ready endpoints: ${tally(releases, 'of')}`;
     }
     return [
       {
-        change: 'Create a Service for the releases v1+v2, with a pod of each; that of v2 is still starting',
-        act: () =>
-          apply(namespace(NAME.namespace), podOf('v1', '10.1.0.1'), podOf('v2', '10.1.0.2', false), shop('v1+v2')),
+        change: 'Deploy 2 replicas of the release v1 and 1 of v2, and create a Service for v1+v2',
+        act: () => apply(namespace(NAME.namespace), ...release('v1', 2), ...release('v2', 1), shop('v1+v2')),
         observe,
-        expected: 'ready: v1 at 10.1.0.1; not ready: v2 at 10.1.0.2',
+        expected: 'ready endpoints: 2 of v1, 1 of v2',
       },
       {
-        change: 'The pod of v2 becomes ready',
-        act: () => apply(podOf('v2', '10.1.0.2')),
+        change: 'Scale v2 to 3',
+        act: () => apply(...release('v2', 3)),
         observe,
-        expected: 'ready: v1 at 10.1.0.1 and v2 at 10.1.0.2; not ready: none',
+        expected: 'ready endpoints: 2 of v1, 3 of v2',
       },
       {
         change: "Take v1 out of the Service's annotation",
         act: () => apply(shop('v2')),
         observe,
-        expected: 'ready: v2 at 10.1.0.2; not ready: none',
+        expected: 'ready endpoints: 3 of v2',
       },
     ];
   },
