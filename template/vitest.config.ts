@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { testTimeout: 120_000, expect: { poll: { timeout: 30_000 } } },
+  // One process runs all the files, so that they share one API server.
+  test: { isolate: false, maxWorkers: 1, testTimeout: 120_000, expect: { poll: { timeout: 30_000 } } },
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tellStory } from './story.ts';
+import { tellStories, tellStory } from './story.ts';
 
 async function tell(steps, patience?) {
   const lines = [];
@@ -32,4 +32,18 @@ test('a change that is refused ends the story', async () => {
     seen: false,
     lines: ['Title', 'Change', '✗ 403'],
   });
+});
+
+test('later stories are acted out while the first waits, and printed after it', async () => {
+  let acted = false;
+  const storyOf = (title, step) => ({ title, steps: () => [{ change: title, act: async () => {}, ...step }] });
+  const stories = [
+    storyOf('First', { observe: async () => `${acted}`, expected: 'true' }),
+    storyOf('Second', { act: () => Promise.reject(new Error('refused')) }),
+    storyOf('Third', { act: async () => (acted = true), observe: async () => 'true', expected: 'true' }),
+  ];
+  const lines = [];
+  const telling = { print: (line) => lines.push(line.trim().split(' (')[0]), signal: new AbortController().signal };
+  expect(await tellStories(stories, {}, telling)).toBe(false);
+  expect(lines.join()).toBe('First,First,→ true,Second,Second,✗ refused,Third,Third,→ true');
 });

@@ -60,7 +60,11 @@ export function stageOf({ clusters, etcdUrl }: Stack, signal: AbortSignal): Stag
  * Returns whether every result was seen. The first story spends most of its time waiting for Kubernetes, so the others
  * are acted out meanwhile, and printed after it.
  */
-export async function tellStories([first, ...rest]: readonly Story[], stage: Stage, telling: Telling): Promise<boolean> {
+export async function tellStories(
+  [first, ...rest]: readonly Story[],
+  stage: Stage,
+  telling: Telling,
+): Promise<boolean> {
   let held: string[] | undefined = [];
   const printLater = (line: string): void => void (held ? held.push(line) : telling.print(line));
   async function tellFirst(): Promise<boolean> {

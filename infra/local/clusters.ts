@@ -1,5 +1,9 @@
+import { apiVersionOf } from '../../shared/kube/kind.ts';
+import { CustomResourceDefinition } from '../../shared/kube/kinds/custom-resource-definition.ts';
+import { collectionPath } from '../../shared/kube/requests.ts';
 import type { Manifest } from '../manifests/manifest.ts';
 import { manifestsFor } from '../manifests/manifests.ts';
+import { Applier } from './apply.ts';
 import type { Launch } from './launch.ts';
 import { makeRealistic, realismAvailable } from './realistic.ts';
 import { type ApiServer, type ApiServerOptions, startApiServer } from './servers/api-server.ts';
@@ -37,10 +41,17 @@ export async function startClusters(launch: Launch, etcdPort: number, options: C
   return new Map(await launch.together(entries));
 }
 
-/** Starts Kubernetes' controllers and the stand-in nodes of each cluster that the stack has started. */
-export async function makeClustersRealistic(launch: Launch, clusters: Clusters): Promise<void> {
+/** Readies each cluster that the stack has started, once it has its CRDs. */
+export async function finishClusters(launch: Launch, clusters: Clusters): Promise<void> {
+  async function finish(server: ApiServer): Promise<void> {
+    const applier = new Applier(server.transport, launch.signal);
+    const { items } = await applier.request<{ items: Manifest[] }>('GET', collectionPath(CustomResourceDefinition));
+    const type = { apiVersion: apiVersionOf(CustomResourceDefinition), kind: CustomResourceDefinition.kind };
+    for (const { metadata } of items) await applier.skipWarmUp({ ...type, metadata });
+    if (server.realistic) await makeRealistic(server, launch);
+  }
   const own = [...clusters].filter(([name]) => !launch.plan.userClusters.has(name));
-  await launch.together(own.map(([, server]) => makeRealistic(server as ApiServer, launch)));
+  await launch.together(own.map(([, server]) => finish(server as ApiServer)));
 }
 
 /** The resources that these roles allow to be watched. */

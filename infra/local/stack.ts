@@ -6,7 +6,7 @@ import type { Installation } from '../installation.ts';
 import { kubeconfigPaths } from '../kubeconfig/files.ts';
 import type { Output } from './child.ts';
 import { type Cloud, startCloud } from './cloud.ts';
-import { type ClusterOptions, type Clusters, makeClustersRealistic, startClusters } from './clusters.ts';
+import { type ClusterOptions, type Clusters, finishClusters, startClusters } from './clusters.ts';
 import { adminKubeconfigPath, type EnvFile, envFilePath } from './env-file.ts';
 import { type Functions, startFunctions } from './functions.ts';
 import { writeKubeconfig, writePrivateJson } from './kubeconfig.ts';
@@ -109,7 +109,7 @@ async function startParts(launch: Launch, etcdPort: number, options: StackOption
   // The table goes with the stack, so there is nothing for the relay to flush.
   cleanup.defer(() => relay.kill());
   notify(`Starting the relay${options.realistic ? ", Kubernetes' controllers and stand-in nodes" : ''}`);
-  await launch.together([relay.start(), options.realistic && makeClustersRealistic(launch, clusters)]);
+  await launch.together([relay.start(), finishClusters(launch, clusters)]);
 
   const reload = async (): Promise<void> => {
     // The new bundles take the place of the old.

@@ -16,8 +16,8 @@ export interface Harness<Cluster = ClusterTools> {
   readonly hub: Cluster;
   cluster(name: string): Cluster;
   /**
-   * Resolves once the relay has stored all that it has seen, no key is due or running, and that has lasted a moment.
-   * A change that the relay has yet to see can come later still, so poll for an effect and use this for "no more".
+   * Resolves once the relay has seen every change in the clusters that it watches, and no key is waiting, due or running.
+   * It cannot know of a change yet to come: from Kubernetes' controllers, a timer, or a source that is not a watch.
    */
   settled(timeout?: number): Promise<void>;
   /** The lines printed so far by one controller or the `relay`, or by all. */

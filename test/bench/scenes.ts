@@ -19,7 +19,10 @@ const PAD_TO_4_KB = 2500;
 
 function quotaScene(shape: LoadShape): Scene<QuotaScene> {
   return async (bench, cleanup) => {
-    const rig = await Rig.start({ clusters: { hub: {} }, controllers: { quota: { ...COMMON, admission: 'off' } } }, cleanup);
+    const rig = await Rig.start(
+      { clusters: { hub: {} }, controllers: { quota: { ...COMMON, admission: 'off' } } },
+      cleanup,
+    );
     // Some measurements need a quiet quota beside a busy one.
     const load = new Load(await rig.cluster('hub'), { ...shape, teams: Math.max(2, bench.scaled(shape.teams)) });
     await load.create();

@@ -51,7 +51,8 @@ export const quota: Story = {
     async function refusal(): Promise<string> {
       const path = `/apis/apps/v1/namespaces/${WEB.namespace}/deployments/${WEB.name}`;
       const failure = async (): Promise<string | undefined> =>
-        (await request<Deployment>('GET', path)).status.conditions.find(({ type }) => type === 'ReplicaFailure')?.message;
+        (await request<Deployment>('GET', path)).status.conditions.find(({ type }) => type === 'ReplicaFailure')
+          ?.message;
       return String(ownRefusal ?? (await failure())).replace(/^.*denied the request: /, '');
     }
 

@@ -14,6 +14,8 @@ export class LocalFunction {
   readonly spec: FunctionSpec;
   /** How many have begun. */
   invocations = 0;
+  /** How many have ended. */
+  finished = 0;
   readonly #output: Output;
   readonly #all = new Set<Sandbox>();
   readonly #outdated = new WeakSet<Sandbox>();
@@ -54,7 +56,10 @@ export class LocalFunction {
       if (!this.#stopped) this.#output(this.spec.name, `the invocation failed: ${messageOf(error)}`);
       throw error;
     } finally {
-      if (sandbox) this.#release(sandbox);
+      if (sandbox) {
+        this.finished++;
+        this.#release(sandbox);
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { BUILT_IN } from '../../functions/built-in.ts';
-import { CommonSettings, ControllerName, SettingsSchema } from '../../shared/settings/settings.ts';
+import { BUILT_IN } from '../../../functions/built-in.ts';
+import { CommonSettings, ControllerName, SettingsSchema } from '../../../shared/settings/settings.ts';
 
 function jsonOf(schema) {
   const { $schema: _, ...json } = z.toJSONSchema(schema, { io: 'input', target: 'draft-7' });
@@ -19,7 +19,7 @@ const withCommon = (schema) => {
 export async function settingsJsonSchema() {
   const builtIn = {};
   for (const name of Object.keys(BUILT_IN)) {
-    const { settings = z.object() } = (await import(`../../functions/${name}/controller.ts`)).default;
+    const { settings = z.object() } = (await import(`../../../functions/${name}/controller.ts`)).default;
     builtIn[name] = withCommon(jsonOf(settings.strict()));
   }
   const top = jsonOf(SettingsSchema);

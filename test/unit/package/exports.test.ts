@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { ROOT } from '../../infra/setup/paths.js';
+import { ROOT } from '../../../infra/setup/paths.js';
 
 const { exports } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const sourceOf = (entry) => join(ROOT, exports[entry].default.replace(/^\.\/dist\/(.*)\.js$/, '$1.ts'));
@@ -13,7 +13,7 @@ const PUBLIC = {
     Namespace ObjectOf Output Pod Result RetryLaterError SecretRef Service Setup Source TerminalError Tools Watch Work can defineController
     defineKind duration lazyModule metadataOf selectorProblem selects setConditions syncOwned watch watchSource`,
   './cdk': 'Outboard OutboardProps readSettings',
-  './testing': 'ClusterTools Harness TestSettings useStack',
+  './testing': 'ClusterTools ControllerHarness Harness HarnessOptions PodBehaviour Run TestSettings useControllers useStack',
   './location': 'Location SyncTarget nonEvictingTargets readyTargets targetsOf',
   './service-endpoints': 'servicesSelecting',
   './dns': 'Decoder Description Format dnsController',

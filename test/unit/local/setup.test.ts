@@ -5,11 +5,11 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { listen } from '../../infra/local/loopback.ts';
-import { areInstalled } from '../../infra/setup/dependencies.js';
-import { findProgram } from '../../infra/setup/find-program.js';
-import { ROOT } from '../../infra/setup/paths.js';
-import { useFolder } from '../support/folder.ts';
+import { listen } from '../../../infra/local/loopback.ts';
+import { areInstalled } from '../../../infra/setup/dependencies.js';
+import { findProgram } from '../../../infra/setup/find-program.js';
+import { ROOT } from '../../../infra/setup/paths.js';
+import { useFolder } from '../../support/folder.ts';
 
 const run = promisify(execFile);
 const scratch = useFolder();
@@ -19,7 +19,8 @@ let options: { env: NodeJS.ProcessEnv; tools: string };
 beforeEach(() => {
   dir = mkdtempSync(join(scratch.dir, 'case-'));
   options = { env: { PATH: join(dir, 'bin') }, tools: join(dir, 'tools') };
-  vi.spyOn(console, 'error').mockImplementation(() => {});
+  const quiet = vi.spyOn(console, 'error').mockImplementation(() => {});
+  return () => quiet.mockRestore();
 });
 
 function write(path, text = '') {
@@ -46,7 +47,7 @@ describe('finding a program', () => {
   });
 
   test('installs it once from conda-forge alone, however many processes ask at once', async () => {
-    conda('sleep 1');
+    conda('sleep 0.3');
     const script = `import { findProgram } from './infra/setup/find-program.js';
       console.log(await findProgram(${JSON.stringify(TOOL)}, ${JSON.stringify(options)}));`;
     const runs = await Promise.all([1, 2, 3].map(() => run(process.execPath, ['-e', script], { cwd: ROOT })));
@@ -68,6 +69,20 @@ describe('finding a program', () => {
     await expect(findProgram({ ...TOOL, debian }, options)).rejects.toThrow(
       /^Cannot find or install tool\. .*install micromamba.*apt-get install tool-server.*put it on PATH/,
     );
+  });
+
+  test.each([
+    ['never runs apt-get on a machine of its user', undefined, false],
+    ['does not take CI=false for CI', 'false', false],
+    ['runs apt-get as root under CI', 'true', true],
+  ])('%s', async (_, CI, installs) => {
+    const root = vi.spyOn(process, 'getuid').mockReturnValue(0);
+    onTestFinished(() => root.mockRestore());
+    const debian = { package: 'tool-server', path: join(dir, 'installed') };
+    write('bin/apt-get', `#!/bin/sh\n: > ${debian.path}\n`);
+    const found = findProgram({ name: 'tool', debian }, { ...options, env: { ...options.env, CI } });
+    expect(await found.catch(({ message }) => message)).toContain(installs ? debian.path : 'sudo apt-get install');
+    expect(existsSync(debian.path)).toBe(installs);
   });
 
   test('falls back on a download, which must match its checksum', async () => {

@@ -1,8 +1,9 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect, onTestFinished } from 'vitest';
-import { ROOT } from '../../infra/setup/paths.js';
-import { awsEnvironment } from '../support/aws.ts';
+import { expect, onTestFinished, vi } from 'vitest';
+import { ROOT } from '../../../infra/setup/paths.js';
+import { awsEnvironment } from '../aws.ts';
+import { DEADLINE } from '../deadline.ts';
 
 /** Every live process, with its parent and its command line. */
 function processes() {
@@ -17,9 +18,12 @@ function processes() {
 const descendantsOf = (root, all = processes()) =>
   all.filter(({ ppid }) => ppid === root).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
 
-/** Runs the CLI as a user of the checkout does, from `cwd`, in a process group as a shell would make. */
-export function outboard(args, { cwd, env = {}, keep = false }) {
-  const npm = spawn('npm', ['run', '--silent', '--prefix', ROOT, 'outboard', '--', ...args], {
+/** Runs the CLI as a user of the checkout does. */
+export const outboard = (args, options) => npmRun('outboard', args, options);
+
+/** Runs a script of the checkout from `cwd`, in a process group as a shell would make. */
+export function npmRun(script, args, { cwd, env = {}, keep = false }) {
+  const npm = spawn('npm', ['run', '--silent', '--prefix', ROOT, script, '--', ...args], {
     cwd,
     env: { ...process.env, ...awsEnvironment(), ...env },
     detached: true,
@@ -40,7 +44,7 @@ export function outboard(args, { cwd, env = {}, keep = false }) {
     /** What still runs of all that `descendants` has seen, and of whatever names `marker` in its command line. */
     survivors: (marker) => processes().filter(({ pid, args }) => seen.has(pid) || args.includes(marker)),
     async ready() {
-      await expect.poll(() => run.stdout || npm.exitCode !== null).toBeTruthy();
+      await vi.waitUntil(() => run.stdout || npm.exitCode !== null, { timeout: DEADLINE });
       expect(run.stdout, run.stderr).toBe('ready\n');
     },
     ctrlC() {

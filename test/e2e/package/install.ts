@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { ROOT } from '../../infra/setup/paths.js';
+import { findProgram } from '../../../infra/setup/find-program.js';
+import { ROOT } from '../../../infra/setup/paths.js';
 
 const run = promisify(execFile);
 const readJson = (dir) => JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8'));
@@ -26,6 +27,18 @@ export async function installTarball(project) {
 /** What a further `npm install` adds. */
 export function installDevDependencies(project) {
   linkDependencies(project, Object.keys(readJson(project).devDependencies));
+}
+
+/** A PATH with the project's commands and these programs, but neither what lies beside them nor a way to install more. */
+export async function pathWith(project, programs) {
+  const bin = mkdtempSync(join(project, 'node_modules', '.path-'));
+  for (const program of programs) symlinkSync(await findProgram(program), join(bin, program.name));
+  for (const folder of [dirname(process.execPath), ...process.env.PATH.split(delimiter)]) {
+    for (const name of ['node', 'npm', 'sh'].filter((name) => existsSync(join(folder, name)))) {
+      if (!existsSync(join(bin, name))) symlinkSync(join(folder, name), join(bin, name));
+    }
+  }
+  return [join(project, 'node_modules', '.bin'), bin].join(delimiter);
 }
 
 function linkDependencies(project, names) {

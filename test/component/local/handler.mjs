@@ -6,7 +6,7 @@ const ACTS = {
   },
   exit: () => process.exit(3),
   fail: (message) => Promise.reject(new Error(message)),
-  later: (text) => setTimeout(() => console.log(text), 2000),
+  later: (text) => setTimeout(() => console.log(text), 1000),
 };
 
 export async function handler(event, context) {

@@ -1,12 +1,15 @@
-import { describe, expect, test, vi } from 'vitest';
-import { serve } from '../../infra/local/aws/service.ts';
-import { useResource } from '../../infra/testing/resource.ts';
-import { useStack } from '../support/stack.ts';
-import { Probe, probe } from './probe.ts';
+import { afterAll, describe, onTestFinished, expect, test, vi } from 'vitest';
+import { serve } from '../../../infra/local/aws/service.ts';
+import { useResource } from '../../../infra/testing/resource.ts';
+import { PROBE, Probe, probe } from '../../support/local/probe.ts';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { Pod } from '../../../shared/kube/kinds/pod.ts';
+import { useStack } from '../../support/stack.ts';
 
 vi.stubEnv('PROBE_TOKEN', 'sesame');
 vi.stubEnv('AWS_PROFILE', 'the-users-own');
 vi.stubEnv('KUBECONFIG', '/the/users/own');
+afterAll(() => void vi.unstubAllEnvs());
 
 const secretsManager = useResource(async (_, cleanup) => {
   const server = await serve(async () => ({ status: 200, headers: {}, body: '{"SecretString":"forwarded"}' }));
@@ -14,14 +17,16 @@ const secretsManager = useResource(async (_, cleanup) => {
   return server;
 });
 const stack = useStack(
-  { controllers: { probe: { module: './probe.ts', token: { env: 'PROBE_TOKEN' } } } },
-  { baseDir: import.meta.dirname, services: () => ({ secretsmanager: secretsManager.url }) },
+  { controllers: { probe: { ...PROBE, token: { env: 'PROBE_TOKEN' } } } },
+  { services: () => ({ secretsmanager: secretsManager.url }) },
 );
 
 let probes = 0;
 async function ask(act, on) {
   const name = `probe-${++probes}`;
   await stack.hub.apply(probe(name, act, on));
+  // A later relay would run it again, with any denial that it causes.
+  onTestFinished(() => stack.hub.remove(probe(name)));
   const saw = async () => (await stack.hub.kube.get(Probe, { name })).status?.saw;
   await expect.poll(saw).toBeDefined();
   return saw();
@@ -34,11 +39,19 @@ function takeDenials() {
 }
 
 test('a change reaches the function, which writes as its own ServiceAccount', async () => {
+  await stack.settled();
+  const [writes, invocations] = [stack.hub.writes().length, stack.function('probe').invocations];
   expect(await ask('echo', 'café')).toBe('café');
   await stack.settled();
-  expect(stack.hub.writes()).toMatchObject([{ by: 'probe', verb: 'patch', resource: 'probes', subresource: 'status' }]);
-  expect(stack.hub.requests('relay').map(({ verb }) => verb)).toEqual(['list', 'watch']);
-  expect(stack.function('probe').invocations).toBe(1);
+  expect(stack.hub.writes().slice(writes)).toMatchObject([
+    { by: 'probe', verb: 'patch', resource: 'probes', subresource: 'status' },
+  ]);
+  expect(new Set(stack.hub.requests('relay').map(({ verb }) => verb))).toEqual(new Set(['list', 'watch']));
+  expect(stack.function('probe').invocations).toBe(invocations + 1);
+});
+
+test('periodic resync is off', () => {
+  expect(stack.installation.settings.controllers.probe.resync).toBe(7 * 24 * 3_600_000);
 });
 
 test('a function has no right in Kubernetes that its definition does not give', async () => {
@@ -65,11 +78,11 @@ test('a call to a further service is checked, then forwarded', async () => {
 });
 
 describe('a denial that a test does not expect', () => {
-  let answer = '';
+  let answer: string | undefined;
+  afterAll(() => expect(answer, 'all that was wrong with it').toMatch(/^AccessDeniedException/));
   test.fails('fails it', async () => {
     answer = await ask('query', 'ledger#quota');
   });
-  test('is all that was wrong with it', () => expect(answer).toMatch(/^AccessDeniedException/));
 });
 
 test('an injected fault reaches the function as that error', async () => {
@@ -83,8 +96,24 @@ test('a stopped relay stays down until it is started, and then catches up', asyn
   await stack.hub.apply(probe('missed', 'echo', 'late'));
   await stack.settled();
   expect((await stack.hub.kube.get(Probe, { name: 'missed' })).status).toBeUndefined();
-  await stack.hub.remove(...Array.from({ length: probes }, (_, i) => probe(`probe-${i + 1}`)));
   await stack.relay.start();
   await stack.settled();
   expect((await stack.hub.kube.get(Probe, { name: 'missed' })).status).toEqual({ saw: 'late' });
+});
+
+test('a cluster answers nothing while frozen, keeps its objects through a restart, and its nodes go on', async () => {
+  const { hub } = stack;
+  async function run(name) {
+    await hub.apply(pod('kept', name));
+    await expect.poll(() => hub.kube.get(Pod, { namespace: 'kept', name })).toHaveProperty('status.phase', 'Running');
+  }
+  await hub.apply(namespace('kept'));
+  await hub.freeze();
+  await expect(hub.kube.raw({ path: '/readyz', silence: 300 })).rejects.toThrow('no answer');
+  hub.thaw();
+  await run('thawed');
+  await hub.restart();
+  await run('restarted');
+  const pods = await hub.kube.list(Pod, { namespace: 'kept' });
+  expect(new Set(pods.map(({ status }) => status.podIP)).size).toBe(2);
 });

@@ -1,12 +1,12 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import * as z from 'zod';
-import { defineController } from '../../shared/controller/define.ts';
-import { can } from '../../shared/controller/permissions.ts';
-import { watch } from '../../shared/controller/watch.ts';
-import { defineKind } from '../../shared/kube/kind.ts';
-import { Pod } from '../../shared/kube/kinds/pod.ts';
-import { backendFromEnvironment } from '../../shared/runtime/aws.ts';
-import { SecretRef } from '../../shared/settings/secret.ts';
+import { defineController } from '../../../shared/controller/define.ts';
+import { can } from '../../../shared/controller/permissions.ts';
+import { watch } from '../../../shared/controller/watch.ts';
+import { defineKind } from '../../../shared/kube/kind.ts';
+import { Pod } from '../../../shared/kube/kinds/pod.ts';
+import { backendFromEnvironment } from '../../../shared/runtime/aws.ts';
+import { SecretRef } from '../../../shared/settings/secret.ts';
 
 export const Probe = defineKind({
   group: 'test.example.com',
@@ -20,6 +20,9 @@ export const Probe = defineKind({
     status: z.object({ saw: z.string() }).optional(),
   }),
 });
+
+/** Its settings. */
+export const PROBE = { module: import.meta.filename };
 
 export const probe = (name, act, on) => ({
   apiVersion: 'test.example.com/v1',

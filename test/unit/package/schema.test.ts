@@ -1,16 +1,16 @@
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
-import { loadInstallation } from '../../infra/installation.ts';
-import { readSettingsFile } from '../../infra/settings-file.ts';
-import { ROOT } from '../../infra/setup/paths.js';
-import { EXAMPLE, GREETER } from '../support/deploy/example.ts';
+import { loadInstallation } from '../../../infra/installation.ts';
+import { readSettingsFile } from '../../../infra/settings-file.ts';
+import { ROOT } from '../../../infra/setup/paths.js';
+import { EXAMPLE, GREETER } from '../../support/deploy/example.ts';
 import { settingsJsonSchema } from './schema.ts';
 
 const schema = await settingsJsonSchema();
 const validate = new Ajv({ allowUnionTypes: true }).compile(schema);
 
-test('outboard.schema.json is up to date; `npm test -- test/package/schema --update` makes it so', async () => {
+test('outboard.schema.json is up to date; `npm test -- test/unit/package/schema --update` makes it so', async () => {
   await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot(join(ROOT, 'outboard.schema.json'));
 });
 

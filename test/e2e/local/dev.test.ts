@@ -1,0 +1,159 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { adminOf } from '../../../infra/local/admin.ts';
+import { readEnvFile } from '../../../infra/local/env-file.ts';
+import { writeKubeconfig } from '../../../infra/local/kubeconfig.ts';
+import { answers, freePort } from '../../../infra/local/loopback.ts';
+import { useResource } from '../../../infra/testing/resource.ts';
+import { credentialsFromKubeconfig } from '../../../shared/kube/kubeconfig.ts';
+import { createTransport } from '../../../shared/kube/transport.ts';
+import { useAlone } from '../../support/shared.ts';
+import { replicas } from '../../../infra/demo/workloads.ts';
+import { outboard } from '../../support/local/outboard-process.ts';
+import { PROBE, Probe, probe } from '../../support/local/probe.ts';
+
+const home = useAlone(async (dir) => ({ dir }));
+
+/** Runs `outboard dev` with its settings in `<name>.yaml` and its files in `<name>/`, both as relative paths. */
+function dev(name, settings, { args = [], ...options } = {}) {
+  const all = { name: 'mine', clusters: { hub: {} }, controllers: { probe: PROBE }, ...settings };
+  writeFileSync(join(home.dir, `${name}.yaml`), JSON.stringify(all));
+  const run = outboard(['dev', '--config', `${name}.yaml`, '--dir', name, ...args], { cwd: home.dir, ...options });
+  return Object.assign(run, { dir: join(home.dir, name) });
+}
+
+function adminIn({ dir }, context) {
+  const credentials = credentialsFromKubeconfig(readFileSync(join(dir, 'kubeconfig'), 'utf8'), context);
+  return adminOf(
+    createTransport(context, () => credentials),
+    'test',
+  );
+}
+
+const hasApiServer = (run) => run.descendants().some(({ args }) => args.includes('kube-apiserver'));
+
+async function expectEcho({ apply, kube }, text) {
+  await apply(probe('echo', 'echo', text));
+  await expect.poll(async () => (await kube.get(Probe, { name: 'echo' })).status).toEqual({ saw: text });
+}
+
+describe('before anything starts', () => {
+  test.each([
+    ['a misspelt key', { controllers: { quota: { timeot: '5s' } } }, [], 'controllers.quota.timeot: unknown key'],
+    ['a missing file', {}, ['--config', 'absent.yaml'], 'absent.yaml: there is no such file'],
+    ['an unknown option', {}, ['--port', '1'], "unknown option '--port'"],
+  ])('%s exits 2, named without a stack trace', async (_, settings, args, message) => {
+    const run = dev('wrong', settings, { args });
+    expect(await run.exitCode).toBe(2);
+    expect(run.stderr).toContain(message);
+    expect(run.stderr).not.toMatch(/^\s+at /m);
+    expect(run.stdout).toBe('');
+    expect(existsSync(run.dir)).toBe(false);
+  });
+});
+
+test('Ctrl-C during the start leaves no process and no file but the logs', async () => {
+  const run = dev('early', {});
+  await expect.poll(() => hasApiServer(run)).toBe(true);
+  await run.ctrlC();
+  expect(run.stdout).toBe('');
+  expect(run.survivors(run.dir)).toEqual([]);
+  expect(readdirSync(run.dir)).toEqual(['logs']);
+});
+
+test('pods of a Deployment run; killed outright, dev leaves no process and no secret, and its folder is free', async () => {
+  async function kill(run, victim) {
+    process.kill(run.descendants().find(({ args }) => args.includes(victim)).pid, 'SIGKILL');
+    await expect.poll(() => run.survivors(run.dir)).toEqual([]);
+    expect(readdirSync(run.dir).filter((name) => name !== '.outboard-lock')).toEqual(['logs']);
+  }
+  const run = dev('killed', {});
+  await run.ready();
+  const { apply, request } = adminIn(run, 'hub');
+  await apply(...replicas({ hasControllerManager: true }, { namespace: 'default', name: 'web' }, 2));
+  await expect
+    .poll(() => request('GET', '/apis/apps/v1/namespaces/default/deployments/web'))
+    .toHaveProperty('status.readyReplicas', 2);
+  await kill(run, 'cli/main.ts');
+
+  const again = dev('killed', {});
+  await expect.poll(() => hasApiServer(again)).toBe(true);
+  await kill(again, 'setup/run.js');
+});
+
+describe('with --bare', () => {
+  const first = useResource(async (_, cleanup) => {
+    // Were the user's current context read, this file would be found broken.
+    writeFileSync(join(home.dir, 'current'), '{');
+    const env = { KUBECONFIG: join(home.dir, 'current') };
+    const run = dev('first', { clusters: { hub: { eks: 'production' } } }, { args: ['--bare'], env, keep: true });
+    cleanup.defer(run.ctrlC);
+    await run.ready();
+    return run;
+  });
+
+  afterAll(async () => {
+    expect(first.descendants().length).toBeGreaterThan(5);
+    expect(await first.ctrlC(), 'the exit code after Ctrl-C').toBe(0);
+    expect(first.survivors(first.dir)).toEqual([]);
+    expect(readdirSync(first.dir)).toEqual(['logs']);
+  });
+
+  test('a cluster has no nodes and no controller manager', async () => {
+    expect((await adminIn(first, 'hub').request('GET', '/api/v1/nodes')).items).toEqual([]);
+    expect(first.descendants().filter(({ args }) => args.includes('kube-controller-manager'))).toEqual([]);
+  });
+
+  test('it prints ready once the relay has synced, and says how to reach everything', async () => {
+    const env = readEnvFile(first.dir);
+    const url = expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/);
+    expect(env).toMatchObject({ sqs: url, dynamodb: url, relay: url, pids: { relay: expect.any(Number) } });
+    expect(await answers(`${env.relay}/readyz`)).toBe(true);
+    await expectEcho(adminIn(first, 'hub'), 'hello');
+  });
+
+  test('a relay that is killed is started again, and env.json has its new pid', async () => {
+    const { pids } = readEnvFile(first.dir);
+    process.kill(pids.relay, 'SIGKILL');
+    await expect.poll(() => readEnvFile(first.dir).pids.relay).not.toBe(pids.relay);
+    expect(first.descendants().map(({ pid }) => pid)).toContain(readEnvFile(first.dir).pids.relay);
+    await expectEcho(adminIn(first, 'hub'), 'again');
+  });
+
+  test('another is refused the same folder, and does the first no harm', async () => {
+    const run = dev('first', {});
+    expect(await run.exitCode).toBe(2);
+    expect(run.stderr).toContain('another stack is running');
+    expect(await answers(`${readEnvFile(first.dir).relay}/healthz`)).toBe(true);
+  });
+
+  test("a second on the user's contexts enforces a quota, waits for no dead cluster, and takes its webhook away", async () => {
+    const theirs = adminIn(first, 'hub');
+    const { clusters, users } = JSON.parse(readFileSync(join(first.dir, 'kubeconfig'), 'utf8'));
+    const [{ 'certificate-authority-data': ca, ...cluster }, { user }] = [clusters[0].cluster, users[0]];
+    writeFileSync(join(home.dir, 'ca.crt'), atob(ca));
+    const down = { cluster: { server: `https://127.0.0.1:${await freePort()}` }, user };
+    const kind = { cluster: { ...cluster, 'certificate-authority': 'ca.crt' }, user };
+    writeKubeconfig(join(home.dir, 'theirs'), { down, kind }, 'down');
+
+    const settings = { name: 'second', clusters: { hub: { context: 'kind' }, east: { context: 'down' } } };
+    const run = dev('second', { ...settings, controllers: { quota: {} } }, { args: ['--kubeconfig', 'theirs'] });
+    await run.ready();
+    expect(run.stderr).toMatch(/cluster east: .*Going on without it/);
+    expect((await theirs.request('GET', '/api/v1/nodes')).items).toEqual([]);
+    await expectEcho(adminIn(run, 'hub'), 'second');
+
+    const spec = { selector: { labels: { matchLabels: { team: 'a' } } }, quota: { hard: { pods: '0' } } };
+    const quota = { apiVersion: 'quota.openshift.io/v1', kind: 'ClusterResourceQuota', metadata: { name: 'none' }, spec };
+    await theirs.apply(namespace('a', { team: 'a' }), quota);
+    await expect(theirs.apply(pod('a', 'web'))).rejects.toMatchObject({ status: 403 });
+
+    const path = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
+    expect((await theirs.request('GET', path)).items).toHaveLength(1);
+    process.kill(run.pid, 'SIGTERM');
+    expect(await run.exitCode).toBe(0);
+    expect((await theirs.request('GET', path)).items).toEqual([]);
+  });
+});

@@ -1,0 +1,10 @@
+import { test } from 'vitest';
+import { startEtcd } from '../../../../infra/local/servers/etcd.ts';
+import { useResource } from '../../../../infra/testing/resource.ts';
+
+useResource((dir) => startEtcd({ dir }));
+
+test('waits to be killed', () => {
+  console.log('waiting');
+  return new Promise(() => {});
+});

@@ -1,0 +1,1 @@
+export default { test: { dir: import.meta.dirname, include: ['run.ts'], testTimeout: 60_000 } };
