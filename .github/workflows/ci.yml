@@ -4,18 +4,20 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: ${{ github.event_name == 'schedule' && 180 || 20 }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -28,3 +30,5 @@ jobs:
       # Set-up installs a Debian package only as root.
       - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends zookeeper
       - run: .ci/run
+      - run: npm run test:nightly
+        if: github.event_name == 'schedule'

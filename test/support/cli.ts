@@ -5,7 +5,7 @@ import { gateEnvironment } from '../../infra/local/aws/service.ts';
 import { ROOT } from '../../infra/setup/paths.js';
 
 /** Saves each command from stripping and compiling the sources again. */
-const NODE_COMPILE_CACHE = join(ROOT, 'node_modules/.cache/compiled');
+export const NODE_COMPILE_CACHE = join(ROOT, 'node_modules/.cache/compiled');
 
 /** The CLI against one stack. `target` gives the arguments that name it, and the environment that leads there. */
 export function cliFor(target) {

@@ -146,7 +146,11 @@ test.concurrent('a function URL speaks payload format 2.0, within its size limit
   t.expect(binary.event).toMatchObject({ body: 'aGk=', isBase64Encoded: true });
 
   const teapot = await post('/teapot');
-  t.expect([teapot.status, teapot.headers.get('content-type'), await teapot.text()]).toEqual([418, 'text/plain', 'tea']);
+  t.expect([teapot.status, teapot.headers.get('content-type'), await teapot.text()]).toEqual([
+    418,
+    'text/plain',
+    'tea',
+  ]);
   t.expect((await post('/', { act: 'fail' })).status).toBe(502);
   t.expect((await post('/', {}, Buffer.alloc(7 * 1024 * 1024))).status).toBe(413);
 });

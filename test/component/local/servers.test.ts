@@ -4,7 +4,11 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { pod } from '../../../infra/demo/objects.ts';
 import { loadInstallation } from '../../../infra/installation.ts';
 import { adminOf } from '../../../infra/local/admin.ts';
+import { freePort } from '../../../infra/local/loopback.ts';
 import { Provision } from '../../../infra/local/provision.ts';
+import { startApiServer } from '../../../infra/local/servers/api-server.ts';
+import { startControllerManager } from '../../../infra/local/servers/controller-manager.ts';
+import { startStack } from '../../../infra/local/stack.ts';
 import { crdOf } from '../../../infra/manifests/crd.ts';
 import { manifestsFor } from '../../../infra/manifests/manifests.ts';
 import { countMessages } from '../../../infra/operate/dead-letter-queue.ts';
@@ -15,14 +19,10 @@ import { credentialsFromKubeconfig } from '../../../shared/kube/kubeconfig.ts';
 import { objectPath } from '../../../shared/kube/requests.ts';
 import { createTransport } from '../../../shared/kube/transport.ts';
 import { WorkQueue } from '../../../shared/queue/queue.ts';
+import { systemClock } from '../../../shared/runtime/clock.ts';
 import { useBackend } from '../../support/backend.ts';
 import { useSharedCluster } from '../../support/controllers.ts';
 import { useFolder } from '../../support/folder.ts';
-import { systemClock } from '../../../shared/runtime/clock.ts';
-import { freePort } from '../../../infra/local/loopback.ts';
-import { startApiServer } from '../../../infra/local/servers/api-server.ts';
-import { startControllerManager } from '../../../infra/local/servers/controller-manager.ts';
-import { startStack } from '../../../infra/local/stack.ts';
 import { PROBE, Probe } from '../../support/local/probe.ts';
 
 const folder = useFolder();
@@ -71,7 +71,9 @@ describe('a bare API server', () => {
     const real = await credentialsFromKubeconfig(readFileSync(cluster.kubeconfig, 'utf8'), 'hub');
     let server = `https://127.0.0.1:${await freePort()}`;
     const access = { context: cluster.context, transport: createTransport('hub', async () => ({ ...real, server })) };
-    expect(await provisionOf(manifestsFor(installation, 'hub'), access).start()).toMatchObject({ reason: 'Unreachable' });
+    expect(await provisionOf(manifestsFor(installation, 'hub'), access).start()).toMatchObject({
+      reason: 'Unreachable',
+    });
     server = real.server;
     await expect.poll(credentials).toBeDefined();
     const first = await credentials();
@@ -87,7 +89,7 @@ describe('a bare API server', () => {
   ])('with a CRD %s', async (_, labels, shortNames) => {
     const provision = provisionOf([crdOf({ ...Probe, crd: { shortNames: ['added'] } })]);
     const path = objectPath(CustomResourceDefinition, { name: resourceName(Probe) });
-    await cluster.apply(crdOf(Probe));
+    await cluster.apply(...manifestsFor(installation, 'hub'));
     await cluster.request('PATCH', path, { metadata: { labels }, spec: { names: { shortNames: ['old'] } } });
     await provision.start();
     expect((await cluster.request('GET', path)).spec.names.shortNames).toEqual(shortNames);
@@ -111,7 +113,11 @@ test.each([
   ['a kubeconfig that it would overwrite', {}, 'wrong/kubeconfig', 'would overwrite'],
 ])('a stack refuses %s before anything starts', async (_, change, kubeconfig, message) => {
   const settings = { name: 'mine', clusters: { hub: {} }, controllers: { probe: PROBE }, ...change };
-  const options = { dir: join(folder.dir, 'wrong'), baseDir: '.', kubeconfig: kubeconfig && join(folder.dir, kubeconfig) };
+  const options = {
+    dir: join(folder.dir, 'wrong'),
+    baseDir: '.',
+    kubeconfig: kubeconfig && join(folder.dir, kubeconfig),
+  };
   await expect(startStack(() => settings, options)).rejects.toMatchObject({
     name: 'SettingsError',
     message: expect.stringContaining(message),

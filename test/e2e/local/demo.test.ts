@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { chooseStories } from '../../../infra/demo/stories.ts';
+import { npmRun, outboard } from '../../support/local/outboard-process.ts';
 import { useAlone } from '../../support/shared.ts';
-import { outboard } from '../../support/local/outboard-process.ts';
 
 const home = useAlone(async (dir) => ({ dir }));
 
 // This is also where every controller runs against Outboard's own CRDs on a machine that has the upstream ones.
 test('off a terminal the demo tells every story, with each result and its time, and exits 0', async () => {
-  const run = outboard(['demo'], { cwd: home.dir });
+  const run = npmRun('start', [], { cwd: home.dir });
   expect(await run.exitCode, run.stdout + run.stderr).toBe(0);
   for (const { title } of chooseStories([])) expect(run.stdout).toContain(`\n${title}\n`);
   expect(run.stdout).toMatch(/^\nquota: .*Scale the Deployment web to 20\n +→ web has 6 pods, 6 running; pods 10\/10/s);

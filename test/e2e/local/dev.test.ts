@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { namespace, pod } from '../../../infra/demo/objects.ts';
+import { replicas } from '../../../infra/demo/workloads.ts';
 import { adminOf } from '../../../infra/local/admin.ts';
 import { readEnvFile } from '../../../infra/local/env-file.ts';
 import { writeKubeconfig } from '../../../infra/local/kubeconfig.ts';
@@ -9,18 +10,18 @@ import { answers, freePort } from '../../../infra/local/loopback.ts';
 import { useResource } from '../../../infra/testing/resource.ts';
 import { credentialsFromKubeconfig } from '../../../shared/kube/kubeconfig.ts';
 import { createTransport } from '../../../shared/kube/transport.ts';
-import { useAlone } from '../../support/shared.ts';
-import { replicas } from '../../../infra/demo/workloads.ts';
-import { outboard } from '../../support/local/outboard-process.ts';
+import { npmRun, outboard } from '../../support/local/outboard-process.ts';
 import { PROBE, Probe, probe } from '../../support/local/probe.ts';
+import { useAlone } from '../../support/shared.ts';
 
 const home = useAlone(async (dir) => ({ dir }));
 
 /** Runs `outboard dev` with its settings in `<name>.yaml` and its files in `<name>/`, both as relative paths. */
-function dev(name, settings, { args = [], ...options } = {}) {
+function dev(name, settings, { args = [], npm = false, ...options } = {}) {
   const all = { name: 'mine', clusters: { hub: {} }, controllers: { probe: PROBE }, ...settings };
   writeFileSync(join(home.dir, `${name}.yaml`), JSON.stringify(all));
-  const run = outboard(['dev', '--config', `${name}.yaml`, '--dir', name, ...args], { cwd: home.dir, ...options });
+  const start = npm ? npmRun.bind(undefined, 'outboard') : outboard;
+  const run = start(['dev', '--config', `${name}.yaml`, '--dir', name, ...args], { cwd: home.dir, ...options });
   return Object.assign(run, { dir: join(home.dir, name) });
 }
 
@@ -65,7 +66,8 @@ test('Ctrl-C during the start leaves no process and no file but the logs', async
 
 test('pods of a Deployment run; killed outright, dev leaves no process and no secret, and its folder is free', async () => {
   async function kill(run, victim) {
-    process.kill(run.descendants().find(({ args }) => args.includes(victim)).pid, 'SIGKILL');
+    run.descendants();
+    process.kill(victim, 'SIGKILL');
     await expect.poll(() => run.survivors(run.dir)).toEqual([]);
     expect(readdirSync(run.dir).filter((name) => name !== '.outboard-lock')).toEqual(['logs']);
   }
@@ -76,11 +78,11 @@ test('pods of a Deployment run; killed outright, dev leaves no process and no se
   await expect
     .poll(() => request('GET', '/apis/apps/v1/namespaces/default/deployments/web'))
     .toHaveProperty('status.readyReplicas', 2);
-  await kill(run, 'cli/main.ts');
+  await kill(run, run.pid);
 
-  const again = dev('killed', {});
+  const again = dev('killed', {}, { npm: true });
   await expect.poll(() => hasApiServer(again)).toBe(true);
-  await kill(again, 'setup/run.js');
+  await kill(again, again.descendants().find(({ args }) => args.includes('setup/run.js')).pid);
 });
 
 describe('with --bare', () => {
@@ -88,7 +90,11 @@ describe('with --bare', () => {
     // Were the user's current context read, this file would be found broken.
     writeFileSync(join(home.dir, 'current'), '{');
     const env = { KUBECONFIG: join(home.dir, 'current') };
-    const run = dev('first', { clusters: { hub: { eks: 'production' } } }, { args: ['--bare'], env, keep: true });
+    const run = dev(
+      'first',
+      { clusters: { hub: { eks: 'production' } } },
+      { args: ['--bare'], npm: true, env, keep: true },
+    );
     cleanup.defer(run.ctrlC);
     await run.ready();
     return run;
@@ -146,7 +152,12 @@ describe('with --bare', () => {
     await expectEcho(adminIn(run, 'hub'), 'second');
 
     const spec = { selector: { labels: { matchLabels: { team: 'a' } } }, quota: { hard: { pods: '0' } } };
-    const quota = { apiVersion: 'quota.openshift.io/v1', kind: 'ClusterResourceQuota', metadata: { name: 'none' }, spec };
+    const quota = {
+      apiVersion: 'quota.openshift.io/v1',
+      kind: 'ClusterResourceQuota',
+      metadata: { name: 'none' },
+      spec,
+    };
     await theirs.apply(namespace('a', { team: 'a' }), quota);
     await expect(theirs.apply(pod('a', 'web'))).rejects.toMatchObject({ status: 403 });
 

@@ -1,9 +1,9 @@
-import { afterAll, describe, onTestFinished, expect, test, vi } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { namespace, pod } from '../../../infra/demo/objects.ts';
 import { serve } from '../../../infra/local/aws/service.ts';
 import { useResource } from '../../../infra/testing/resource.ts';
-import { PROBE, Probe, probe } from '../../support/local/probe.ts';
-import { namespace, pod } from '../../../infra/demo/objects.ts';
 import { Pod } from '../../../shared/kube/kinds/pod.ts';
+import { PROBE, Probe, probe } from '../../support/local/probe.ts';
 import { useStack } from '../../support/stack.ts';
 
 vi.stubEnv('PROBE_TOKEN', 'sesame');

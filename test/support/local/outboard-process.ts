@@ -1,8 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
 import { ROOT } from '../../../infra/setup/paths.js';
 import { awsEnvironment } from '../aws.ts';
+import { NODE_COMPILE_CACHE } from '../cli.ts';
 import { DEADLINE } from '../deadline.ts';
 
 /** Every live process, with its parent and its command line. */
@@ -18,14 +20,18 @@ function processes() {
 const descendantsOf = (root, all = processes()) =>
   all.filter(({ ppid }) => ppid === root).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
 
-/** Runs the CLI as a user of the checkout does. */
-export const outboard = (args, options) => npmRun('outboard', args, options);
+/** Runs the CLI alone, which saves a second. */
+export const outboard = (args, options) => start(process.execPath, [join(ROOT, 'infra/cli/main.ts'), ...args], options);
 
-/** Runs a script of the checkout from `cwd`, in a process group as a shell would make. */
-export function npmRun(script, args, { cwd, env = {}, keep = false }) {
-  const npm = spawn('npm', ['run', '--silent', '--prefix', ROOT, script, '--', ...args], {
+/** Runs a script as a user of the checkout does, through npm and set-up. */
+export const npmRun = (script, args, options) =>
+  start('npm', ['run', '--silent', '--prefix', ROOT, script, '--', ...args], options);
+
+/** In a process group of its own, as a shell would make. */
+function start(command, args, { cwd, env = {}, keep = false }) {
+  const child = spawn(command, args, {
     cwd,
-    env: { ...process.env, ...awsEnvironment(), ...env },
+    env: { ...process.env, ...awsEnvironment(), NODE_COMPILE_CACHE, ...env },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -34,28 +40,28 @@ export function npmRun(script, args, { cwd, env = {}, keep = false }) {
     stdout: '',
     stderr: '',
     /** Resolves once nothing holds its output open. */
-    exitCode: once(npm, 'close').then(([code]) => code),
-    pid: npm.pid,
+    exitCode: once(child, 'close').then(([code]) => code),
+    pid: child.pid,
     descendants() {
-      const now = descendantsOf(npm.pid);
+      const now = descendantsOf(child.pid);
       for (const { pid } of now) seen.add(pid);
       return now;
     },
     /** What still runs of all that `descendants` has seen, and of whatever names `marker` in its command line. */
     survivors: (marker) => processes().filter(({ pid, args }) => seen.has(pid) || args.includes(marker)),
     async ready() {
-      await vi.waitUntil(() => run.stdout || npm.exitCode !== null, { timeout: DEADLINE });
+      await vi.waitUntil(() => run.stdout || child.exitCode !== null, { timeout: DEADLINE });
       expect(run.stdout, run.stderr).toBe('ready\n');
     },
     ctrlC() {
-      if (npm.exitCode !== null || npm.signalCode !== null) return run.exitCode;
+      if (child.exitCode !== null || child.signalCode !== null) return run.exitCode;
       run.descendants();
-      process.kill(-npm.pid, 'SIGINT');
+      process.kill(-child.pid, 'SIGINT');
       return run.exitCode;
     },
   };
   for (const name of ['stdout', 'stderr']) {
-    npm[name].setEncoding('utf8').on('data', (text) => {
+    child[name].setEncoding('utf8').on('data', (text) => {
       run[name] += text;
     });
   }

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Child } from '../../../infra/local/child.ts';
-import { DEADLINE } from '../../support/deadline.ts';
 import { ROOT } from '../../../infra/setup/paths.js';
+import { DEADLINE } from '../../support/deadline.ts';
 import { useFolder } from '../../support/folder.ts';
 
 const folder = useFolder();

@@ -13,7 +13,8 @@ const PUBLIC = {
     Namespace ObjectOf Output Pod Result RetryLaterError SecretRef Service Setup Source TerminalError Tools Watch Work can defineController
     defineKind duration lazyModule metadataOf selectorProblem selects setConditions syncOwned watch watchSource`,
   './cdk': 'Outboard OutboardProps readSettings',
-  './testing': 'ClusterTools ControllerHarness Harness HarnessOptions PodBehaviour Run TestSettings useControllers useStack',
+  './testing':
+    'ClusterTools ControllerHarness Harness HarnessOptions PodBehaviour Run TestSettings useControllers useStack',
   './location': 'Location SyncTarget nonEvictingTargets readyTargets targetsOf',
   './service-endpoints': 'servicesSelecting',
   './dns': 'Decoder Description Format dnsController',

@@ -1,2 +1,0 @@
-/** Every local API server now starts lean. */
-export const LEAN_FLAGS: readonly string[] = [];
