@@ -1,11 +1,12 @@
 import { defineController } from '../../shared/controller/define.ts';
 import { can } from '../../shared/controller/permissions.ts';
 import { selectorProblem } from '../../shared/kube/selector.ts';
-import { Location, SyncTarget } from '../../shared/location/kinds.ts';
+import { Location } from '../../shared/location/kinds.ts';
 import { TerminalError } from '../../shared/runtime/errors.ts';
 import { countInstances, withLabelsAnnotation } from './outputs.ts';
 import { clusterKey, isClusterKey, publishCluster, publishedClusters, publishingPermissions } from './publish.ts';
 import { LocationSettings } from './settings.ts';
+import { listTargets } from './targets.ts';
 import { locationWatches } from './watches.ts';
 
 /** Counts the clusters of each Location, and those of them that can take work. */
@@ -28,7 +29,7 @@ export default defineController({
     if (!location) return;
 
     const problem = selectorProblem(location.spec?.instanceSelector ?? {});
-    const status = problem ? location.status : countInstances(location, await kube.list(SyncTarget));
+    const status = problem ? location.status : countInstances(location, await listTargets(kube));
     await kube.commit(Location, location, { ...withLabelsAnnotation(location), status });
     if (!problem) return;
 

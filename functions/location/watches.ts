@@ -6,6 +6,7 @@ import { LABELS_ANNOTATION, Location, SyncTarget } from '../../shared/location/k
 import { includes, isReady } from '../../shared/location/targets.ts';
 import { clusterKey } from './publish.ts';
 import type { LocationSettings } from './settings.ts';
+import { AnyTarget } from './targets.ts';
 
 export function locationWatches(setup: Setup<LocationSettings>): Watch[] {
   const locations = watch(Location, {
@@ -18,7 +19,7 @@ export function locationWatches(setup: Setup<LocationSettings>): Watch[] {
   });
 
   // Heartbeats, capacity and allocatable are not kept, so they wake nothing.
-  const targets = watch(SyncTarget, {
+  const targets = watch(AnyTarget, {
     keep: (target) => ({ labels: target.metadata.labels, ready: isReady(target) }),
     keys: (target, index) => index.list(locations).filter(({ kept }) => includes(kept.selector, target.kept.labels)),
   });

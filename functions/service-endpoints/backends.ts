@@ -1,8 +1,8 @@
-import { isIPv6, SocketAddress } from 'node:net';
 import { isTrue } from '../../shared/kube/conditions.ts';
 import type { EndpointPort } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { hasFinished, isSidecar, type Pod } from '../../shared/kube/kinds/pod.ts';
 import type { Service, ServicePort } from '../../shared/kube/kinds/service.ts';
+import { endpointAddress } from './addresses.ts';
 import type { Address } from './kinds.ts';
 
 /** All of a Pod that Endpoints and slices depend on. The relay ignores a change to anything else. */
@@ -11,6 +11,8 @@ export interface Backend {
   readonly uid: string;
   /** By IP family. */
   readonly ips: Readonly<Record<string, string>>;
+  /** Those of its IPs that no slice may list. */
+  readonly refused: readonly string[];
   readonly ready: boolean;
   readonly terminating: boolean;
   readonly ports: readonly { name?: string; protocol?: string; containerPort: number }[];
@@ -24,10 +26,12 @@ export const hasAddress = (pod: Pod): boolean => Boolean(pod.status?.podIPs?.len
 
 export function backendOf({ metadata, spec, status }: Pod): Backend {
   const containers = [...spec.containers, ...(spec.initContainers ?? []).filter(isSidecar)];
+  const addresses = (status?.podIPs ?? []).map(({ ip }) => ({ ip, usable: endpointAddress(ip) }));
   return {
     name: metadata.name,
     uid: metadata.uid,
-    ips: Object.fromEntries((status?.podIPs ?? []).map(({ ip }) => withFamily(ip))),
+    ips: Object.fromEntries(addresses.flatMap(({ usable }) => (usable ? [usable] : []))),
+    refused: addresses.flatMap(({ ip, usable }) => (usable ? [] : ip)),
     ready: isTrue(status?.conditions, 'Ready'),
     terminating: metadata.deletionTimestamp !== undefined,
     ports: containers.flatMap(({ ports = [] }) => ports),
@@ -35,11 +39,6 @@ export function backendOf({ metadata, spec, status }: Pod): Backend {
     hostname: spec.hostname,
     subdomain: spec.subdomain,
   };
-}
-
-/** A slice takes an IPv6 address only in its shortest spelling, and a Pod may have another. */
-function withFamily(ip: string): [family: string, ip: string] {
-  return isIPv6(ip) ? ['IPv6', new SocketAddress({ address: ip, family: 'ipv6' }).address] : ['IPv4', ip];
 }
 
 /** The primary one is first. */

@@ -1,13 +1,14 @@
 import { defineController } from '../../shared/controller/define.ts';
 import { can } from '../../shared/controller/permissions.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
 import { EndpointSlice, SERVICE_NAME_LABEL } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { Service } from '../../shared/kube/kinds/service.ts';
 import { TerminalError } from '../../shared/runtime/errors.ts';
 import { Endpoints } from './kinds.ts';
-import { releasesOf, releasesProblem, toleranceProblem } from './releases.ts';
+import { releasesOf, releasesProblem, toleranceProblem, topologyProblem } from './releases.ts';
 import { EndpointsSettings } from './settings.ts';
 import { endpointsWatches } from './watches.ts';
-import { publish, withdraw } from './write.ts';
+import { maintain, publish, withdraw } from './write.ts';
 
 /** Gives a Service without a selector the Pods of the releases that its annotation lists. */
 export default defineController({
@@ -18,21 +19,30 @@ export default defineController({
 
   async reconcile(context) {
     const { key, kube, settings } = context;
-    const [service, endpoints, slices] = await Promise.all([
-      kube.get(Service, key),
+    const [endpoints, slices] = await Promise.all([
       kube.get(Endpoints, key),
       kube.list(EndpointSlice, {
         namespace: key.namespace,
         labels: { matchLabels: { [SERVICE_NAME_LABEL]: key.name } },
       }),
     ]);
+    // Read last: what Kubernetes has written for a selector that was just added must not pass for a leftover.
+    const service = await kube.get(Service, key);
+    const live = { endpoints, slices };
     const releases = service && releasesOf(service, settings);
-    if (!service || !releases) return withdraw(context, service, { endpoints, slices });
+    if (!service || !releases) return withdraw(context, service, live);
 
-    const [misspelt, unreadable] = [releasesProblem(releases, settings), toleranceProblem(service)];
-    if (unreadable) await kube.warn(Service, service, 'InvalidAnnotation', unreadable);
-    if (!misspelt) return publish(context, service, releases, { endpoints, slices });
-    await kube.warn(Service, service, 'InvalidAnnotation', misspelt);
+    const misspelt = releasesProblem(releases, settings);
+    for (const problem of [misspelt, toleranceProblem(service), topologyProblem(service)]) {
+      if (problem) await kube.warn(Service, service, 'InvalidAnnotation', problem);
+    }
+    if (!misspelt) return publish(context, service, releases, live).catch(ignoreTerminatingNamespace);
+    await maintain(context, service, live);
     throw new TerminalError(misspelt);
   },
 });
+
+/** A namespace that is being deleted takes nothing new, and the Service is about to go with it. */
+function ignoreTerminatingNamespace(error: unknown): void {
+  if (!hasStatus(error, 403) || !error.message.includes('because it is being terminated')) throw error;
+}

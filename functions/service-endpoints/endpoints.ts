@@ -5,10 +5,12 @@ import type { Labels } from '../../shared/kube/selector.ts';
 import { type Backend, familiesOf, identityOf, portsOf } from './backends.ts';
 import type { Address, Endpoints, Subset } from './kinds.ts';
 import { inheritedLabels } from './labels.ts';
+import { ENDPOINTS_MANAGER_LABEL } from './leftovers.ts';
 import { toleratesUnready } from './releases.ts';
 
 const MAX_ADDRESSES = 1000;
 const OVER_CAPACITY = 'endpoints.kubernetes.io/over-capacity';
+const TRIGGER_TIME = 'endpoints.kubernetes.io/last-change-trigger-time';
 
 /** Without it, Kubernetes would copy the Endpoints into slices beside ours. */
 const SKIP_MIRROR = 'endpointslice.kubernetes.io/skip-mirror';
@@ -38,10 +40,19 @@ export function endpointsOf(service: Service, backends: readonly Backend[]): Dra
 
 /** The Endpoints without the labels that make them ours. The addresses go on serving until Kubernetes writes its own. */
 export function handedOver(endpoints: Endpoints, mark: Labels): Endpoints {
-  const ours = [...Object.keys(mark), SKIP_MIRROR];
-  const labels = Object.entries(endpoints.metadata.labels ?? {}).filter(([key]) => !ours.includes(key));
-  return { ...endpoints, metadata: { ...endpoints.metadata, labels: Object.fromEntries(labels) } };
+  const labels = without(endpoints.metadata.labels, [...Object.keys(mark), SKIP_MIRROR]);
+  return { ...endpoints, metadata: { ...endpoints.metadata, labels } };
 }
+
+/** The Endpoints with the labels that make them ours, and without what Kubernetes says of its own. */
+export function takenOver(endpoints: Endpoints, mark: Labels): Endpoints {
+  const labels = { ...without(endpoints.metadata.labels, [ENDPOINTS_MANAGER_LABEL]), ...mark, [SKIP_MIRROR]: 'true' };
+  const annotations = without(endpoints.metadata.annotations, [OVER_CAPACITY, TRIGGER_TIME]);
+  return { ...endpoints, metadata: { ...endpoints.metadata, labels, annotations } };
+}
+
+const without = (map: Labels | undefined, keys: readonly string[]): Labels =>
+  Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => !keys.includes(key)));
 
 function membersOf(service: Service, backends: readonly Backend[]): Member[] {
   const [family] = familiesOf(service);

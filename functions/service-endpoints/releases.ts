@@ -37,7 +37,7 @@ export function releasesProblem(releases: readonly string[], { annotation }: Nam
   const bad = releases.find((name) => !isLabelValue(name));
   if (bad === undefined) return undefined;
   const problem = `${JSON.stringify(bad.slice(0, 100))} is not a release name; expected label values joined by +`;
-  return `${annotation}: ${problem}. The endpoints stay as they were until it is mended`;
+  return `${annotation}: ${problem}. No Pod is added until it is mended`;
 }
 
 export const toleratesUnready = ({ metadata, spec }: Service): boolean =>
@@ -47,4 +47,22 @@ export function toleranceProblem({ metadata }: Service): string | undefined {
   const value = metadata.annotations?.[TOLERATE_UNREADY];
   if (value === undefined || /^(1|t|true|0|f|false)$/i.test(value)) return undefined;
   return `${TOLERATE_UNREADY}: ${JSON.stringify(value.slice(0, 100))} is neither true nor false, and counts as false`;
+}
+
+/** The first of these that a Service has counts. */
+export const TOPOLOGY_MODES = ['service.kubernetes.io/topology-aware-hints', 'service.kubernetes.io/topology-mode'];
+
+/** The annotation that asks for hints in proportion to each zone's CPUs, if one does. */
+function autoTopology({ metadata: { annotations = {} } }: Service): string | undefined {
+  const key = TOPOLOGY_MODES.find((each) => each in annotations);
+  return key && /^[Aa]uto$/.test(annotations[key] ?? '') ? key : undefined;
+}
+
+/** As in Kubernetes, automatic topology overrules the field. */
+export const distributionOf = (service: Service): string | undefined =>
+  autoTopology(service) ? undefined : service.spec.trafficDistribution;
+
+export function topologyProblem(service: Service): string | undefined {
+  const key = autoTopology(service);
+  return key && `${key}: Auto is not supported, so traffic goes to every zone; use spec.trafficDistribution instead`;
 }

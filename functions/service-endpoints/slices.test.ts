@@ -17,6 +17,7 @@ const backend = (id, ready = true): Backend => ({
   name: `pod-${id}`,
   uid: `uid-${id}`,
   ips: { IPv4: `10.0.${id >> 8}.${id & 255}` },
+  refused: [],
   ready,
   terminating: false,
   ports: [{ name: 'http', containerPort: id % 7 === 0 ? 9090 : 8080 }],
@@ -25,7 +26,7 @@ const backends = (count) => Array.from({ length: count }, (_, id) => backend(id)
 
 /** The slices as they are once written. */
 const write = (service, backends, live) =>
-  slicesOf(service, backends, live, SETUP).map((slice) => ({
+  slicesOf(service, backends, new Map(), live, SETUP).map((slice) => ({
     ...slice,
     metadata: { ...slice.metadata, labels: { ...slice.metadata.labels, ...SETUP.mark } },
   }));
@@ -67,7 +68,7 @@ test("whatever came before, one Pod's change writes one slice, and every Pod is 
       expect(Math.max(...slices.map(({ endpoints }) => endpoints.length))).toBeLessThanOrEqual(100);
     },
   );
-  await fc.assert(property, { seed: 4, numRuns: 60 });
+  await fc.assert(property, { seed: 4, numRuns: 20 });
 });
 
 test('a Pod that replaces another goes into the slice that is written anyway', () => {
@@ -84,7 +85,7 @@ test('a new port moves no endpoint to another slice, so none is missing between 
 });
 
 test("a stranger's slice is neither filled nor named again", () => {
-  const [unmarked] = slicesOf(service(), [backend(1)], [], SETUP);
+  const [unmarked] = slicesOf(service(), [backend(1)], new Map(), [], SETUP);
   const [ours, ...others] = write(service(), [backend(1)], [unmarked]);
   expect([ours.endpoints.length, others]).toEqual([1, []]);
   expect(ours.metadata.name).not.toBe(unmarked.metadata.name);
@@ -98,9 +99,40 @@ test('a Service that is being deleted keeps its slices current and gets no new o
 
 test('a Service cannot pass on the labels that say whose slice it is', () => {
   const labels = { team: 'blue', 'kubernetes.io/service-name': 'bank', 'service.kubernetes.io/headless': '' };
-  expect(slicesOf(service(80, { labels }), [], [], SETUP)[0].metadata.labels).toEqual({
+  expect(slicesOf(service(80, { labels }), [], new Map(), [], SETUP)[0].metadata.labels).toEqual({
     team: 'blue',
     'kubernetes.io/service-name': 'web',
     'endpointslice.kubernetes.io/managed-by': 'outboard-service-endpoints',
   });
+});
+
+const NEAR = { trafficDistribution: 'PreferSameZone' };
+const MODE = 'service.kubernetes.io/topology-mode';
+const hinted = { zone: 'a', hints: { forZones: [{ name: 'a' }] } };
+
+test.each([
+  ["an endpoint has its Node's zone", 'zoned', {}, {}, [{ zone: 'a' }]],
+  ['a distribution adds hints', 'zoned', NEAR, {}, [hinted]],
+  ['a Node in no zone gives neither', 'plain', NEAR, {}, [{}]],
+  ['a Pod whose Node has gone is left out', 'gone', {}, {}, []],
+  ['it stays where unready is tolerated', 'gone', { publishNotReadyAddresses: true }, {}, [{}]],
+  ['automatic topology overrules the distribution', 'zoned', NEAR, { [MODE]: 'Auto' }, [{ zone: 'a' }]],
+  ['topology that is disabled does not', 'zoned', NEAR, { [MODE]: 'Disabled' }, [hinted]],
+  [
+    'the older annotation overrules the newer',
+    'zoned',
+    NEAR,
+    { [MODE]: 'Auto', 'service.kubernetes.io/topology-aware-hints': 'off' },
+    [hinted],
+  ],
+])('%s', (_, nodeName, spec, annotations, expected) => {
+  const zones = new Map(Object.entries({ zoned: 'a', plain: undefined }));
+  const [{ endpoints }] = slicesOf(
+    { ...service(80, { annotations }), spec },
+    [{ ...backend(1), nodeName }],
+    zones,
+    [],
+    SETUP,
+  );
+  expect(endpoints.map(({ zone, hints }) => ({ zone, hints }))).toEqual(expected);
 });

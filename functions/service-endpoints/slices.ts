@@ -1,4 +1,5 @@
 import type { Setup } from '../../shared/controller/define.ts';
+import { withHints } from '../../shared/kube/hints.ts';
 import type { Draft } from '../../shared/kube/kind.ts';
 import {
   type Endpoint,
@@ -11,7 +12,8 @@ import type { Service } from '../../shared/kube/kinds/service.ts';
 import { generatedName, hasMark } from '../../shared/kube/owned.ts';
 import { type Backend, familiesOf, identityOf, portsOf } from './backends.ts';
 import { inheritedLabels } from './labels.ts';
-import { toleratesUnready } from './releases.ts';
+import { distributionOf, toleratesUnready } from './releases.ts';
+import type { Zones } from './zones.ts';
 
 const MAX_ENDPOINTS = 100;
 const MANAGER = 'outboard-service-endpoints';
@@ -35,6 +37,7 @@ interface Bin {
 export function slicesOf(
   service: Service,
   backends: readonly Backend[],
+  zones: Zones,
   live: readonly EndpointSlice[],
   { owner, mark }: Pick<Setup<unknown>, 'owner' | 'mark'>,
 ): Draft<EndpointSlice>[] {
@@ -44,7 +47,7 @@ export function slicesOf(
     const ours = live.filter((slice) => slice.addressType === family && hasMark(slice, mark));
     const names = freeNames(service.metadata.name, [owner, family], taken);
     const newBin = (): Bin => ({ name: names.next().value, members: [] });
-    const bins = distribute(membersOf(service, backends, family), ours, newBin);
+    const bins = distribute(membersOf(service, backends, zones, family), ours, newBin);
     const filled = bins.filter(({ members }) => members.length > 0);
     // As in Kubernetes, an empty slice tells "no endpoints" from "not looked at yet".
     const needsPlaceholder = filled.length === 0 && family === families[0];
@@ -54,14 +57,17 @@ export function slicesOf(
   return service.metadata.deletionTimestamp ? slices.filter(({ metadata }) => taken.has(metadata.name)) : slices;
 }
 
-function membersOf(service: Service, backends: readonly Backend[], family: string): Member[] {
-  const tolerant = toleratesUnready(service);
+function membersOf(service: Service, backends: readonly Backend[], zones: Zones, family: string): Member[] {
+  const [tolerant, distribution] = [toleratesUnready(service), distributionOf(service)];
   return backends.flatMap((backend) => {
-    const { ips, ready: serving, terminating } = backend;
+    const { ips, ready: serving, terminating, nodeName } = backend;
     const ip = ips[family];
     if (ip === undefined) return [];
+    // A Pod outlives its Node by a minute or so, and may say all the while that it is ready.
+    if (nodeName && !zones.has(nodeName) && !tolerant) return [];
+    const zone = nodeName && zones.get(nodeName);
     const conditions = { ready: tolerant || (serving && !terminating), serving, terminating };
-    const endpoint = { addresses: [ip], conditions, ...identityOf(service, backend) };
+    const endpoint = withHints({ addresses: [ip], conditions, zone, ...identityOf(service, backend) }, distribution);
     const ports = portsOf(service, backend);
     return { endpoint, ports, portSet: JSON.stringify(ports) };
   });

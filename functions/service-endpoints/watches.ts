@@ -1,5 +1,6 @@
 import type { Setup } from '../../shared/controller/define.ts';
-import { type Watch, watch } from '../../shared/controller/watch.ts';
+import type { Work } from '../../shared/controller/key.ts';
+import { type Entry, type Index, type Watch, watch } from '../../shared/controller/watch.ts';
 import { metadataOf } from '../../shared/kube/kind.ts';
 import { EndpointSlice, SERVICE_NAME_LABEL } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { Pod } from '../../shared/kube/kinds/pod.ts';
@@ -8,24 +9,50 @@ import { tamperMark } from '../../shared/kube/managers.ts';
 import { hasMark } from '../../shared/kube/owned.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 import { backendOf, hasAddress } from './backends.ts';
-import { Endpoints } from './kinds.ts';
-import { releasesOf, TOLERATE_UNREADY } from './releases.ts';
+import { Endpoints, Node } from './kinds.ts';
+import { FROM_SELECTOR } from './leftovers.ts';
+import { releasesOf, releasesProblem, TOLERATE_UNREADY, TOPOLOGY_MODES } from './releases.ts';
 import type { EndpointsSettings } from './settings.ts';
+import { zoneOf } from './zones.ts';
+
+type PodEntry = Entry<{ readonly release: string; readonly node: string | undefined }>;
 
 export function endpointsWatches({ settings, mark, fieldManager }: Setup<EndpointsSettings>): Watch[] {
   const services = watch(Service, {
     where: (service) => releasesOf(service, settings) !== undefined,
-    keep: (service) => ({
-      releases: new Set(releasesOf(service, settings)),
-      rest: digest([service.spec, service.metadata.labels, service.metadata.annotations?.[TOLERATE_UNREADY]]),
-    }),
+    keep(service) {
+      const { labels, annotations } = service.metadata;
+      const releases = releasesOf(service, settings) ?? [];
+      return {
+        releases: new Set(releases),
+        misspelt: releasesProblem(releases, settings) !== undefined,
+        rest: digest([service.spec, labels, [TOLERATE_UNREADY, ...TOPOLOGY_MODES].map((key) => annotations?.[key])]),
+      };
+    },
   });
+
+  /** The Pod's Node is the item, so that the run reads no other. A misspelt list does not say which Pods are served. */
+  const servicesOf = (pod: PodEntry, index: Index): Work[] =>
+    index
+      .list(services, pod)
+      .filter(({ kept }) => kept.misspelt || kept.releases.has(pod.kept.release))
+      .map((service) => ({ ...service, items: pod.kept.node ? [pod.kept.node] : undefined }));
 
   const pods = watch(Pod, {
     labels: { matchExpressions: [{ key: settings.label, operator: 'Exists' }] },
     where: hasAddress,
-    keep: (pod) => ({ release: pod.metadata.labels?.[settings.label] ?? '', rest: digest(backendOf(pod)) }),
-    keys: (pod, index) => index.list(services, pod).filter(({ kept }) => kept.releases.has(pod.kept.release)),
+    keep: (pod) => ({
+      release: pod.metadata.labels?.[settings.label] ?? '',
+      node: pod.spec.nodeName,
+      rest: digest(backendOf(pod)),
+    }),
+    keys: servicesOf,
+  });
+
+  const nodes = watch(Node, {
+    keep: (node) => zoneOf(node) ?? '',
+    keys: ({ cluster, name }, index) =>
+      podsOn(name, index.list(pods, { cluster })).flatMap((pod) => servicesOf(pod, index)),
   });
 
   // Strangers' Endpoints are watched too, since one that goes makes room for ours.
@@ -40,5 +67,22 @@ export function endpointsWatches({ settings, mark, fieldManager }: Setup<Endpoin
     keys: ({ cluster, namespace, kept }) => (kept.service ? [{ cluster, namespace, name: kept.service }] : []),
   });
 
-  return [services, pods, endpoints, slices];
+  // Kubernetes may write a slice after the selector has gone, while its cache is behind.
+  const leftovers = watch(metadataOf(EndpointSlice), {
+    labels: { matchLabels: FROM_SELECTOR },
+    keep: (slice) => slice.metadata.labels?.[SERVICE_NAME_LABEL] ?? '',
+    keys: ({ cluster, namespace, kept: name }, index) =>
+      index.get(services, { cluster, namespace, name }) ? [{ cluster, namespace, name }] : [],
+  });
+
+  return [services, pods, nodes, endpoints, slices, leftovers];
+}
+
+/** A resync asks about every Node, which must not walk every Pod each time. */
+const byNode = new WeakMap<readonly PodEntry[], Map<string | undefined, PodEntry[]>>();
+
+function podsOn(node: string, pods: readonly PodEntry[]): readonly PodEntry[] {
+  const groups = byNode.get(pods) ?? Map.groupBy(pods, ({ kept }) => kept.node);
+  byNode.set(pods, groups);
+  return groups.get(node) ?? [];
 }

@@ -1,14 +1,18 @@
-import type { Context } from '../../shared/controller/define.ts';
+import type { Context, Result } from '../../shared/controller/define.ts';
 import { EndpointSlice } from '../../shared/kube/kinds/endpoint-slice.ts';
 import { Service } from '../../shared/kube/kinds/service.ts';
 import { hasMark, syncOwned } from '../../shared/kube/owned.ts';
 import type { Backend } from './backends.ts';
-import { endpointsOf, handedOver } from './endpoints.ts';
+import { endpointsOf, handedOver, takenOver } from './endpoints.ts';
 import { Endpoints } from './kinds.ts';
+import { areLeftOver, isFromSelector, isOurSlice } from './leftovers.ts';
 import { listBackends } from './list.ts';
 import { selectsPods } from './releases.ts';
 import type { EndpointsSettings } from './settings.ts';
 import { slicesOf } from './slices.ts';
+import { readZones, type Zones } from './zones.ts';
+
+type Run = Context<EndpointsSettings>;
 
 /** What stands under a Service's name now, whoever made it. */
 interface Live {
@@ -18,53 +22,93 @@ interface Live {
 
 /** Writes a release Service's slices and Endpoints, unless a stranger's Endpoints are in the way. */
 export async function publish(
-  context: Context<EndpointsSettings>,
+  context: Run,
   service: Service,
   releases: readonly string[],
-  { endpoints, slices }: Live,
-): Promise<void> {
-  const { key, kube, settings, mark } = context;
-  if (endpoints && !hasMark(endpoints, mark) && !settings.adopt) {
+  live: Live,
+): Promise<Result> {
+  const { key, kube, mark } = context;
+  if (!mayWrite(context, live.endpoints)) {
     const message = `Outboard did not make the Endpoints ${key.namespace}/${key.name}; delete them, or set adopt: true`;
     await kube.warn(Service, service, 'NotOwned', message);
     // Slices of ours would add to the stranger's addresses. Any that carry traffic already must not go stale, though.
-    if (!slices.some((slice) => hasMark(slice, mark))) return;
+    if (!live.slices.some((slice) => isOurSlice(slice, mark))) {
+      await removeLeftovers(context, live);
+      return {};
+    }
   }
-  const backends = await listBackends(context, releases);
-  // Slices come first: traffic follows them, and adopting Endpoints ends the slices that mirrored them.
-  await syncSlices(context, service, backends, slices);
-  await syncOwned(kube, Endpoints, {
-    mark,
-    live: endpoints ? [endpoints] : [],
-    wanted: [endpointsOf(service, backends)],
-    adopt: () => settings.adopt,
-  });
+  return write(context, service, await listBackends(context, releases), live);
 }
 
-async function syncSlices(
-  context: Context<EndpointsSettings>,
-  service: Service,
-  backends: readonly Backend[],
-  live: readonly EndpointSlice[],
-): Promise<void> {
-  const { kube, mark } = context;
-  const wanted = slicesOf(service, backends, live, context);
-  const { objects, strangers } = await syncOwned(kube, EndpointSlice, { mark, live, wanted });
-  if (strangers.length === 0) return;
-  // Slices outside the Service's list hold names that we chose, so those endpoints need other names.
-  const others = live.filter((slice) => !hasMark(slice, mark));
-  await syncSlices(context, service, backends, [...objects, ...others, ...strangers]);
+/** For a Service whose releases cannot be read: follows the Pods that it has, so that none is served once it has gone. */
+export async function maintain(context: Run, service: Service, live: Live): Promise<void> {
+  const ours = live.slices.filter((slice) => isOurSlice(slice, context.mark));
+  if (ours.length === 0) return;
+  const uids = new Set(ours.flatMap(({ endpoints }) => endpoints ?? []).map(({ targetRef }) => targetRef?.uid));
+  const backends = (await listBackends(context, 'any')).filter(({ uid }) => uids.has(uid));
+  await write(context, service, backends, live);
 }
 
 /** Takes back what was written for a Service that has gone, or is a release Service no longer. */
-export async function withdraw(
-  { kube, mark }: Context<EndpointsSettings>,
-  service: Service | undefined,
-  { endpoints, slices }: Live,
-): Promise<void> {
+export async function withdraw({ kube, mark }: Run, service: Service | undefined, live: Live): Promise<void> {
+  const { endpoints, slices } = live;
   if (endpoints && hasMark(endpoints, mark)) {
     if (service && selectsPods(service)) await kube.commit(Endpoints, endpoints, handedOver(endpoints, mark));
     else await kube.delete(Endpoints, endpoints);
   }
-  await syncOwned(kube, EndpointSlice, { mark, live: slices, wanted: [] });
+  await syncOwned(kube, EndpointSlice, { mark, live: slices.filter((slice) => isOurSlice(slice, mark)), wanted: [] });
+}
+
+const mayWrite = ({ settings, mark, fieldManager }: Run, endpoints: Endpoints | undefined): boolean =>
+  !endpoints || hasMark(endpoints, mark) || settings.adopt || areLeftOver(endpoints, fieldManager);
+
+async function write(context: Run, service: Service, backends: readonly Backend[], live: Live): Promise<Result> {
+  const { kube, mark } = context;
+  const slices = live.slices.filter((slice) => !isFromSelector(slice));
+  const ours = slices.filter((slice) => hasMark(slice, mark));
+  const { zones, failedItems } = await readZones(context, backends, ours);
+  // Our slices come first, so that traffic has somewhere to go when Kubernetes' own, or its mirrored ones, end.
+  await syncSlices(context, service, backends, zones, slices);
+  await removeLeftovers(context, live);
+  await syncEndpoints(context, service, backends, live.endpoints);
+  for (const { name, refused } of backends.filter(({ refused }) => refused.length > 0)) {
+    const message = `the Pod ${name} has the IP ${refused.join(' and ')}, which no endpoint may have, so it is left out`;
+    await kube.warn(Service, service, 'InvalidAddress', message);
+  }
+  return { failedItems };
+}
+
+async function syncSlices(
+  context: Run,
+  service: Service,
+  backends: readonly Backend[],
+  zones: Zones,
+  live: readonly EndpointSlice[],
+): Promise<void> {
+  const { kube, mark } = context;
+  const wanted = slicesOf(service, backends, zones, live, context);
+  const { objects, strangers } = await syncOwned(kube, EndpointSlice, { mark, live, wanted });
+  if (strangers.length === 0) return;
+  // Slices outside the Service's list hold names that we chose, so those endpoints need other names.
+  const others = live.filter((slice) => !hasMark(slice, mark));
+  await syncSlices(context, service, backends, zones, [...objects, ...others, ...strangers]);
+}
+
+async function syncEndpoints(
+  context: Run,
+  service: Service,
+  backends: readonly Backend[],
+  endpoints: Endpoints | undefined,
+): Promise<void> {
+  const { kube, mark } = context;
+  if (!mayWrite(context, endpoints)) return;
+  const unmarked = endpoints && !hasMark(endpoints, mark);
+  const ours = unmarked ? await kube.commit(Endpoints, endpoints, takenOver(endpoints, mark)) : endpoints;
+  await syncOwned(kube, Endpoints, { mark, live: ours ? [ours] : [], wanted: [endpointsOf(service, backends)] });
+}
+
+async function removeLeftovers({ kube }: Run, { slices }: Live): Promise<void> {
+  for (const slice of slices.filter(isFromSelector)) {
+    if (!slice.metadata.deletionTimestamp) await kube.delete(EndpointSlice, slice);
+  }
 }

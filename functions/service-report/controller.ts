@@ -29,7 +29,7 @@ export default defineController({
     // From here on the receiver may hold either report, so the old digest must not excuse a later one.
     await ledger.update(id, { set: { sending: { id: messageId, digest } }, remove: ['digest'] });
     try {
-      await receiver.post(messageId, key.cluster, report);
+      await receiver.post(messageId, report);
     } catch (error) {
       // A Service whose first report was refused has not been reported, and is owed no delete.
       if (!row && error instanceof TerminalError) await ledger.delete(id);

@@ -1,11 +1,11 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../infra/local/loopback.ts';
-import { TerminalError } from '../../shared/runtime/errors.ts';
+import { RetryLaterError, TerminalError } from '../../shared/runtime/errors.ts';
 import { receiverOf } from './receiver.ts';
 import { ReportSettings } from './settings.ts';
 
-const REPORT = { key: 'env:shop.Service:web', type: 'resource_delete' } as const;
+const REPORT = { cluster: 'east', key: 'env:shop.Service:web', type: 'resource_delete' } as const;
 
 /** Here a secret's reference is its value. */
 const receiver = (settings) =>
@@ -23,7 +23,7 @@ test('the URL may be a secret, and without a key a report has an id and no signa
     seen = request.headers;
     response.writeHead(204).end();
   });
-  await (await receiver({ url: { env: url } })).post('msg_1', 'east', REPORT);
+  await (await receiver({ url: { env: url } })).post('msg_1', REPORT);
   expect(seen).toMatchObject({ 'webhook-id': 'msg_1', 'outboard-cluster': 'east' });
   expect(Object.keys(seen)).not.toContain('webhook-signature');
 });
@@ -31,14 +31,25 @@ test('the URL may be a secret, and without a key a report has an id and no signa
 test('a broken connection is retried, and its error names the origin alone', async () => {
   const origin = await serve((_, response) => response.destroy());
   const { post, address } = await receiver({ url: `${origin.replace('//', '//me:pw@')}/path?t=1` });
-  const error = await post('msg_1', 'east', REPORT).catch((thrown) => thrown);
+  const error = await post('msg_1', REPORT).catch((thrown) => thrown);
   expect(error).not.toBeInstanceOf(TerminalError);
   expect([error.message, address]).toEqual([`POST to ${origin}: other side closed`, `${origin}/path`]);
 });
 
+test("a refusal is quoted without the URL's login, query or token, however short they are", async () => {
+  const url = await serve((request, response) => response.writeHead(404).end(`me:p+ came for ${request.url}`));
+  const { post } = await receiver({ url: `${url.replace('//', '//me:p+@')}/hook/T0KEN-IN-PATH?t=x1` });
+  await expect(post('msg_1', REPORT)).rejects.toThrow('404: [secret]:[secret] came for /hook/[secret]?t=[secret]');
+});
+
+test.each([408, 429, 503])('a %i is no refusal', async (status) => {
+  const url = await serve((_, response) => response.writeHead(status).end());
+  await expect((await receiver({ url })).post('msg_1', REPORT)).rejects.toBeInstanceOf(RetryLaterError);
+});
+
 test('of a refusal that never ends, only the start is read', async () => {
   const url = await serve((_, response) => response.writeHead(400).write('x'.repeat(100_000)));
-  await expect((await receiver({ url })).post('msg_1', 'east', REPORT)).rejects.toThrow(/400: x{200}$/);
+  await expect((await receiver({ url })).post('msg_1', REPORT)).rejects.toThrow(/400: x{200}$/);
 });
 
 test.each([

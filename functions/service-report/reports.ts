@@ -1,9 +1,12 @@
 import * as z from 'zod';
-import type { KubeObject, ObjectName } from '../../shared/kube/kind.ts';
+import type { Key } from '../../shared/controller/key.ts';
+import type { KubeObject } from '../../shared/kube/kind.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 
 /** The body of a POST. */
 export interface Report {
+  /** In the body because a signature covers no header of ours. */
+  readonly cluster: string;
   readonly key: string;
   readonly type: 'resource_update' | 'resource_delete';
   readonly payload?: string;
@@ -41,7 +44,7 @@ export function contentDigest(service: KubeObject): string {
  * to be reported.
  */
 export function nextDelivery(
-  { namespace, name }: ObjectName,
+  { cluster, namespace, name }: Key,
   service: KubeObject | undefined,
   row: ReportRow | undefined,
   address: string,
@@ -51,8 +54,8 @@ export function nextDelivery(
   const key = `env:${namespace}.Service:${name}`;
   return {
     report: service
-      ? { key, type: 'resource_update', payload: JSON.stringify(service) }
-      : { key, type: 'resource_delete' },
+      ? { cluster, key, type: 'resource_update', payload: JSON.stringify(service) }
+      : { cluster, key, type: 'resource_delete' },
     digest: wanted,
     id: row?.sending?.digest === wanted ? row.sending.id : undefined,
   };

@@ -1,6 +1,6 @@
-import { Endpoints } from '../../functions/service-endpoints/kinds.ts';
-import { EndpointSlice, SERVICE_NAME_LABEL } from '../../shared/kube/kinds/endpoint-slice.ts';
-import type { TestCluster } from '../support/cluster.ts';
+import { Endpoints } from '../../../functions/service-endpoints/kinds.ts';
+import { EndpointSlice, SERVICE_NAME_LABEL, SLICE_MANAGER_LABEL } from '../../../shared/kube/kinds/endpoint-slice.ts';
+import type { TestCluster } from '../cluster.ts';
 
 export const slicesOf = ({ kube }: TestCluster, namespace: string, name: string): Promise<EndpointSlice[]> =>
   kube.list(EndpointSlice, { namespace, labels: { matchLabels: { [SERVICE_NAME_LABEL]: name } } });
@@ -27,3 +27,7 @@ export async function served(cluster: TestCluster, namespace: string, name = 'we
 }
 
 export const both = (...ips: string[]): Served => ({ endpoints: ips, slices: ips });
+
+/** Who made each of a Service's slices, sorted. */
+export const managersOf = async (cluster: TestCluster, namespace: string, name = 'web'): Promise<string[]> =>
+  (await slicesOf(cluster, namespace, name)).map(({ metadata }) => metadata.labels[SLICE_MANAGER_LABEL]).sort();

@@ -1,6 +1,6 @@
-import { CHOERODON } from '../../functions/service-endpoints/settings.ts';
-import { type PodOptions, pod } from '../../infra/demo/objects.ts';
-import type { Manifest } from '../../infra/manifests/manifest.ts';
+import { CHOERODON } from '../../../functions/service-endpoints/settings.ts';
+import { type PodOptions, pod } from '../../../infra/demo/objects.ts';
+import type { Manifest } from '../../../infra/manifests/manifest.ts';
 
 export function service(namespace: string, name: string, metadata: object = {}, spec: object = {}): Manifest {
   return {
@@ -21,4 +21,12 @@ export const releasePod = (namespace: string, name: string, release: string, opt
 export function handMadeEndpoints(namespace: string, name: string): Manifest {
   const subsets = [{ addresses: [{ ip: '192.0.2.1' }], ports: [{ port: 80 }] }];
   return { apiVersion: 'v1', kind: 'Endpoints', metadata: { namespace, name }, subsets };
+}
+
+export function node(name: string, zone?: string | null): Manifest {
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels: { 'topology.kubernetes.io/zone': zone } },
+  } as Manifest;
 }
