@@ -34,7 +34,7 @@ export const SHORTCUTS: Record<string, Edit[]> = {
 };
 
 /** The simulation, built from source with these edits. */
-export async function simulationWith(name: string, edits: readonly Edit[]): Promise<typeof import('./simulation.ts')> {
+export async function simulationWith(name: string, edits: readonly Edit[], entry = 'simulation.ts') {
   const outfile = join(ROOT, 'node_modules/.cache/shortcuts', `${name.replace(/\W+/g, '-')}.mjs`);
   const edited = async ({ path }: { path: string }) => {
     let contents = await readFile(path, 'utf8');
@@ -45,7 +45,7 @@ export async function simulationWith(name: string, edits: readonly Edit[]): Prom
     return { contents, loader: 'ts' as const };
   };
   await build({
-    entryPoints: [join(import.meta.dirname, 'simulation.ts')],
+    entryPoints: [join(import.meta.dirname, entry)],
     outfile,
     bundle: true,
     packages: 'external',
