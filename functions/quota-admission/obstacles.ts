@@ -11,7 +11,7 @@ import {
 } from '../../shared/quota/account.ts';
 import { cellItem, namespaceItem } from '../../shared/quota/items.ts';
 import { lacksRow } from '../../shared/quota/rows.ts';
-import { amountOf, parseUsage, sum, type Usage } from '../../shared/quota/usage.ts';
+import { amountOf, formatUsage, largest, parseUsage, sum, type Usage } from '../../shared/quota/usage.ts';
 import type { Demand } from './change.ts';
 
 /** Why a request cannot be admitted just now. */
@@ -69,16 +69,18 @@ export function lackOfRoom(demand: Demand, account: Account, circumstances: Circ
   const { now, requestTimeout } = circumstances;
   const { name } = quota.metadata;
   const count = currentCount(account, quota);
-  const stored = parseUsage(count?.used);
+  const counted = parseUsage(count?.used);
   const isUncounted = count?.rows && lacksRow(quota.status, reservation.namespace);
-  const unknown = Object.keys(reservation.new).filter((key) => isUncounted || !stored.has(key));
+  const unknown = Object.keys(reservation.new).filter((key) => isUncounted || !counted.has(key));
   if (unknown.length > 0) {
     // The controller sees for itself if more than this namespace is uncounted.
     const items = [namespaceItem(reservation.namespace)];
     return { code: 403, message: statusUnknown(name, unknown), waitFor: { quota: name, items } };
   }
 
-  const over = keysOver(demand, count, account.reservations.values());
+  // The status is higher for a moment after a deletion, and until the next run after etcd was restored from a backup.
+  const stored = largest([counted, parseUsage(quota.status?.total.used)]);
+  const over = keysOver(demand, { ...count, used: formatUsage(stored) }, account.reservations.values());
   if (over.length === 0) return undefined;
   const holds = [...account.reservations.values()].filter(
     (other) => slotOf(other) !== slotOf(reservation) && over.some((key) => Object.hasOwn(other.new, key)),
@@ -92,6 +94,7 @@ export function lackOfRoom(demand: Demand, account: Account, circumstances: Circ
   const message = `${exceededQuota(name, over, figures)} (stored: ${amounts(stored, over)}, held: ${holding})`;
   // The controller's timer is late, or it never heard of these.
   const items = holds.filter(({ at }) => at + requestTimeout <= now).map(cellItem);
+  if (over.some((key) => exceeds(amountOf(stored, key), amountOf(counted, key)))) items.push(cellItem(reservation));
   return { code: 403, message, ...(items.length > 0 && { waitFor: { quota: name, items } }) };
 }
 
@@ -107,7 +110,11 @@ export function obstacleTo(demand: Demand, account: Account, circumstances: Circ
   );
 }
 
-function keysOver({ budget, reservation }: Demand, count: Count | undefined, others: Iterable<Reservation>): string[] {
+function keysOver(
+  { budget, reservation }: Demand,
+  count: Pick<Count, 'used' | 'slots'> | undefined,
+  others: Iterable<Reservation>,
+): string[] {
   const total = sum([parseUsage(count?.used), reserved([...others, reservation], count)]);
   return Object.keys(reservation.new).filter((key) => exceeds(amountOf(total, key), amountOf(budget.hard, key)));
 }

@@ -4,7 +4,7 @@ import type { Kind, KubeObject } from '../../shared/kube/kind.ts';
 import { type Account, slotOf } from '../../shared/quota/account.ts';
 import { type Budget, chargeOf } from '../../shared/quota/budget.ts';
 import { type Cell, cellItem } from '../../shared/quota/items.ts';
-import { measure } from '../../shared/quota/resources.ts';
+import { measure, UnmeasurableError } from '../../shared/quota/resources.ts';
 import { hasAdmission, type QuotaSettings } from '../../shared/quota/settings.ts';
 import { NOTHING, pick, sum, type Usage } from '../../shared/quota/usage.ts';
 import { DeviceCount } from './devices.ts';
@@ -85,7 +85,10 @@ export class Counter {
     if (!kind) return void this.#recount.unserved.add(resource);
     this.#kinds.set(resource, kind);
     if (!(await isCheaperAtOnce(kube, kind, cells.length))) return;
-    await this.#fold(resource, cells, kube.pages(kind), LEAVE.afterClusterLists);
+    await this.#fold(resource, cells, kube.pages(kind), LEAVE.afterClusterLists).catch((error: unknown) => {
+      // The cells are then listed one by one, so that the object fails only its own.
+      if (!(error instanceof UnmeasurableError)) throw error;
+    });
   }
 
   async #countCell(cell: Cell, position: number): Promise<void> {

@@ -32,19 +32,27 @@ async function test(run, args) {
   if (args.length > 0) return tool(run, 'vitest', ['run', ...args]);
   console.error('Linting, then checking types');
   const failed = (await lint(run, [])) || (await typecheck(run, []));
-  return failed || tool(run, 'vitest', ['run', ...((await hasControlPlane(run.signal)) ? [] : ['--project=unit'])]);
+  if (failed) return failed;
+  const projects = (await levelsWithServers(run.signal)).map((level) => `--project=${level}`);
+  return tool(run, 'vitest', ['run', ...projects]);
 }
 
-/** @type {(signal: AbortSignal) => Promise<boolean>} */
-async function hasControlPlane(signal) {
+/** The levels of `npm test`, each with the programs that it needs beyond those of the level before. */
+const LEVELS = { unit: [], component: [PROGRAMS.etcd, PROGRAMS.apiServer], e2e: [PROGRAMS.controllerManager] };
+
+/** @type {(signal: AbortSignal) => Promise<string[]>} */
+async function levelsWithServers(signal) {
+  const levels = [];
   try {
-    for (const program of [PROGRAMS.etcd, PROGRAMS.apiServer]) await findProgram(program, { signal });
-    return true;
+    for (const [level, programs] of Object.entries(LEVELS)) {
+      for (const program of programs) await findProgram(program, { signal });
+      levels.push(level);
+    }
   } catch (error) {
     if (process.env.CI || !(error instanceof MissingProgramError)) throw error;
-    console.error(`Skipping the integration tests. ${error.message}`);
-    return false;
+    console.error(`Running only the ${levels.join(' and ')} tests. ${error.message}`);
   }
+  return levels;
 }
 
 /** The example needs no account, so the `cdk` command is kept from looking for one and from calling home. */
@@ -59,6 +67,7 @@ const TASKS = {
   lint,
   typecheck,
   test,
+  nightly: (run, args) => tool(run, 'vitest', ['run', '--project=nightly', ...args]),
   synth: (run, args) => tool(run, 'cdk', ['synth', '--no-lookups', '--no-notices', ...args], OFFLINE),
   app: script('infra/cdk/app.ts'),
   bench: script('test/bench/main.ts'),

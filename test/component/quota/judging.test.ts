@@ -124,6 +124,15 @@ describe('a request', () => {
     expect(status.message).toContain('exceeded quota: join');
   });
 
+  test('is held to the status where that is higher than the ledger, as after a restore of etcd', async () => {
+    const [home] = await team('restored', { pods: 1 });
+    const { count } = await account('restored');
+    await rig.hub.apply(pod(home, 'back-again'));
+    await reconcile('restored');
+    await rig.ledger('quota').update('hub/restored', { set: { count } });
+    expect(codeOf(await review(pod(home, 'web'), { clock: impatient() }))).toBe(403);
+  });
+
   test('under audit is admitted, with the refusal as a warning', async () => {
     const [home] = await team('audit', { pods: 0 });
     expect(await review(pod(home, 'web'), { settings: { admission: 'audit' } })).toMatchObject({

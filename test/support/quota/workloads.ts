@@ -40,7 +40,9 @@ export async function team(hub: TestCluster, name: string, hard: object, homes: 
   onTestFinished(() => hub.remove(...homes.map((home) => namespace(home)), quota(name, {})));
   await expect.poll(() => usedOf(hub, name)).toBeDefined();
   for (const home of homes) {
-    await expect.poll(async () => Object.keys((await hub.apply(namespace(home))).metadata.labels)).toContain('quota.test.outboard/pods');
+    await expect
+      .poll(async () => Object.keys((await hub.apply(namespace(home))).metadata.labels))
+      .toContain('quota.test.outboard/pods');
     await expect.poll(() => dryRun(hub, home, 0)).toBe('admitted');
   }
 }
@@ -49,7 +51,11 @@ export async function team(hub: TestCluster, name: string, hard: object, homes: 
 export async function refusePodsOf(hub: TestCluster, home: string): Promise<void> {
   const certificate = await loopbackCertificate();
   const server = createServer(certificate, async (request, response) => {
-    const { apiVersion, kind, request: { uid } } = await json(request);
+    const {
+      apiVersion,
+      kind,
+      request: { uid },
+    } = await json(request);
     const verdict = { uid, allowed: false, status: { code: 400, message: 'against policy' } };
     response.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion, kind, response: verdict }));
   });
@@ -88,7 +94,12 @@ const total = (amounts: Iterable<number>): number => [...amounts].reduce((a, b) 
 async function followUsage(hub: TestCluster, homes: string[]): Promise<number[]> {
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
-  const body = await hub.transport.open({ path: '/api/v1/pods', query: { watch: true }, bodySilence: 600_000, signal: stop.signal });
+  const body = await hub.transport.open({
+    path: '/api/v1/pods',
+    query: { watch: true },
+    bodySilence: 600_000,
+    signal: stop.signal,
+  });
   const [pods, history] = [new Map<string, number>(), [0]];
   void (async () => {
     for await (const { type, object } of watchEvents(body)) {
@@ -115,7 +126,8 @@ export async function expectExactUnderWorkloads(hub: TestCluster, seed: number, 
   const KINDS = ['Deployment', 'StatefulSet', 'Job'];
   const doomed = KINDS.map((kind) => workload(kind, refused, kind.toLowerCase(), 3, 1));
   await hub.apply(...doomed, workload(dice.pick(KINDS), limited, 'capped', 3, 2));
-  const stored = async () => total((await hub.kube.list(Pod)).filter(({ metadata }) => homes.includes(metadata.namespace)).map(cpuOf));
+  const stored = async () =>
+    total((await hub.kube.list(Pod)).filter(({ metadata }) => homes.includes(metadata.namespace)).map(cpuOf));
   async function expectRoomOnOffer(): Promise<void> {
     const probe = async () => dryRun(hub, b, Math.max(0, limit - (await stored()) - doomed.length));
     await expect.poll(probe, A_MOMENT).toBe('admitted');
@@ -124,7 +136,12 @@ export async function expectExactUnderWorkloads(hub: TestCluster, seed: number, 
   const scalable = [a, b].flatMap((home) => KINDS.map((kind) => ({ kind, home, cpu: dice.between(1, 2) })));
   const scale = ({ kind, home, cpu }, size) => hub.apply(workload(kind, home, kind.toLowerCase(), size, cpu));
   for (let round = 0; round < rounds; round++) {
-    await Promise.all(dice.shuffled(scalable).slice(0, 3).map((each) => scale(each, dice.between(0, 4))));
+    await Promise.all(
+      dice
+        .shuffled(scalable)
+        .slice(0, 3)
+        .map((each) => scale(each, dice.between(0, 4))),
+    );
     await expectRoomOnOffer();
   }
   // Together they ask for far more than there is, and must take it all.
