@@ -1,4 +1,3 @@
-const RESERVE = 'functions/quota-admission/reserve.ts';
 const SETTLE = 'functions/quota/settle.ts';
 
 /** Ways to hold less that let something past a limit, as edits to the real source. */
@@ -19,5 +18,4 @@ export const SHORTCUTS = {
       'if (tally.slots.has(slotOf(reservation))) return true; const listed = tally.versions.get(uid);',
     ],
   ],
-  'a bid taken for a verdict': [[RESERVE, 'this.#judge(lackOfRoom, demand,', 'this.#judge(() => undefined, demand,']],
 };

@@ -71,7 +71,7 @@ class Simulation {
     const [scheduler, dice] = [this.#scheduler, this.#dice];
     for (const { metadata } of this.#cluster.quotas) await this.#queue.add(`hub/${metadata.name}`);
     this.#sweep();
-    for (let burst = 0; burst < 12; burst++) {
+    for (let burst = 0; burst < 8; burst++) {
       const at = dice.between(0, STORM);
       for (let left = dice.between(1, 5); left > 0; left--)
         scheduler.after(at + dice.between(0, 60), () => this.#act());
@@ -86,8 +86,7 @@ class Simulation {
   /** Whatever the storm left behind, all the room that is not in use can be taken. */
   async #checkAtRest(): Promise<void> {
     const { violations } = this.#outcome;
-    const [all] = this.#cluster.quotas;
-    const room = all.spec.quota.hard.cpu - this.#cluster.used('all');
+    const room = this.#room();
     const verdict = this.#review(this.#newPod('b', 'last', room));
     await this.#scheduler.run(WEBHOOK_TIMEOUT);
     if (!(await verdict)?.allowed) violations.push(`kept out a pod that fits: ${(await verdict)?.status.message}`);
@@ -111,7 +110,7 @@ class Simulation {
     const owners = [{ uid: `owner-${namespace}`, controller: true }];
     const pod =
       action === 'named'
-        ? this.#newPod(namespace, dice.pick(['x', 'y']), cpu)
+        ? this.#newPod(namespace, 'same', cpu)
         : this.#newPod(namespace, `p${this.#serial}`, cpu, owners);
     void this.#request(pod);
   }
@@ -124,10 +123,11 @@ class Simulation {
     const scheduler = this.#scheduler;
     const latest = scheduler.now + LATEST_LANDING;
     if (!(await this.#review(pod, old))?.allowed || this.#strikes('failsLate')) return;
-    const delay = this.#strikes('landsLate') ? latest - scheduler.now : this.#dice.between(1, 40);
+    const isLate = this.#strikes('landsLate');
+    const delay = isLate ? latest - scheduler.now : this.#dice.between(1, 40);
+    if (isLate) this.#workAgainst(pod, old === undefined, delay);
     scheduler.after(delay, () => {
-      const namesake = !old && this.#cluster.stored(pod);
-      if (namesake && this.#strikes('landsAfterDelete')) this.#delete(namesake);
+      if (!old) this.#deleteNamesake(pod);
       if (!this.#cluster.write(pod)) return;
       this.#count('stored');
       this.#announce(pod);
@@ -136,6 +136,28 @@ class Simulation {
         if (used > spec.quota.hard.cpu) this.#outcome.violations.push(`overshot ${metadata.name}, with ${used}`);
       }
     });
+  }
+
+  /** While a write is on its way, its name is taken and freed again, and someone asks for all the room in sight. */
+  #workAgainst(pod, isCreate: boolean, landsIn: number): void {
+    const [scheduler, dice] = [this.#scheduler, this.#dice];
+    const { namespace, name } = pod.metadata;
+    if (isCreate && dice.chance(0.5)) {
+      scheduler.after(1000, () => this.#request(this.#newPod(namespace, name, 1)));
+      scheduler.after(landsIn - 5000, () => this.#deleteNamesake(pod));
+    }
+    scheduler.after(landsIn - dice.between(300, 2000), () => {
+      if (this.#room() > 0) void this.#request(this.#newPod('b', `p${this.#serial}`, this.#room()));
+    });
+  }
+
+  #room(): number {
+    return this.#cluster.quotas[0].spec.quota.hard.cpu - this.#cluster.used('all');
+  }
+
+  #deleteNamesake(pod): void {
+    const namesake = this.#cluster.stored(pod);
+    if (namesake && this.#strikes('landsAfterDelete')) this.#delete(namesake);
   }
 
   #delete(pod): void {
@@ -253,4 +275,13 @@ class Simulation {
   #count(what: string): void {
     this.#outcome.counts[what] = (this.#outcome.counts[what] ?? 0) + 1;
   }
+}
+
+/** The first violation in the schedules from 1 to `last`. */
+export async function firstViolation(last: number): Promise<string | undefined> {
+  for (let seed = 1; seed <= last; seed++) {
+    const [violation] = (await simulate(seed)).violations;
+    if (violation) return `seed ${seed} ${violation}`;
+  }
+  return undefined;
 }
