@@ -9,11 +9,12 @@ import type { DnsTools } from './sinks/sink.ts';
 import { sinksOf } from './sinks/sinks.ts';
 
 /**
- * Compares the sinks with the ledger. It writes no record, since only a service's own key may. It changes the ledger
- * so that the next resync runs that key, and the key reads the sinks.
+ * Compares the sinks with the ledger. It writes no record, since only a service's own key may. It notes a doubt in
+ * the service's row, so that the next resync runs that key and the key reads the sinks. That undoes nothing that the key
+ * writes meanwhile.
  */
 export async function audit(tools: DnsTools): Promise<void> {
-  const { ledger, holds, log } = tools;
+  const { ledger, holds, log, now } = tools;
   await holds.report();
   const entries = await readEntries(tools);
   const failures = await eachSink(await sinksOf(tools), async (sink) => {
@@ -31,7 +32,7 @@ export async function audit(tools: DnsTools): Promise<void> {
         sink: sink.name,
         of: id,
       });
-      await ledger.update(id, { remove: ['written', 'removedAt'] });
+      await ledger.update(id, { set: { doubtedAt: now() } });
     }
   });
   throwAny(failures);

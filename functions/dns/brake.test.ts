@@ -1,54 +1,53 @@
 import { expect, test } from 'vitest';
-import { censusOf, judge, REMEMBER_REMOVAL } from './brake.ts';
+import { judge, REMEMBER_REMOVAL } from './brake.ts';
 
 const settings = { maxDeleteFraction: 0.5, deleteDelay: 1000 };
 const NOW = 10_000_000;
 
+function service(source, gone, fields) {
+  const entry = { shares: { [source]: { source } }, ...fields };
+  return { entry, standing: { gone, lost: gone && entry.shares ? [source] : [] } };
+}
+const live = (count, source = 'a') => Array(count).fill(service(source, false));
+const gone = (count, entry = {}, source = 'a') =>
+  Array(count).fill(service(source, true, { goneAt: NOW - 2000, ...entry }));
+const removed = (count, ago = 5000) => gone(count, { goneAt: NOW - ago, removedAt: NOW - ago });
+
+/** The verdict is on the first service. */
+const verdictOn = (groups, more = {}) =>
+  judge({ takenAt: NOW, services: groups.flat() }, groups.flat()[0], { ...settings, ...more });
+
 test.each([
-  ['one of 50 is removed', { published: 50, surviving: 49 }, {}, 'remove'],
-  ['exactly half are removed', { published: 50, surviving: 25 }, {}, 'remove'],
-  ['over half are held', { published: 50, surviving: 24 }, {}, 'hold'],
-  ['all of 10 are removed', { published: 10, surviving: 0 }, {}, 'remove'],
-  ['all of 11 are held', { published: 11, surviving: 0 }, {}, 'hold'],
-  ['a removal waits while others are still going', { published: 50, surviving: 40, lastLoss: NOW - 999 }, {}, 'wait'],
+  ['one of 50 is removed', [gone(1), live(49)], 'remove'],
+  ['exactly half are removed', [gone(25), live(25)], 'remove'],
+  ['over half are held', [gone(26), live(24)], 'hold'],
+  ['both of two are held', [gone(2)], 'hold'],
+  ['the only one is removed', [gone(1)], 'remove'],
+  ['the last of five that go one at a time is removed', [gone(1), removed(4)], 'remove'],
+  ['a wipe too slow to be seen whole stops at half', [gone(1), removed(5), live(4)], 'hold'],
+  ['removals of long ago do not count', [gone(1), removed(9, REMEMBER_REMOVAL)], 'remove'],
+  ['removals from before a service came do not count', [gone(1, { publishedAt: NOW - 3000 }), removed(9)], 'remove'],
+  ['a small source is held beside a large one', [gone(2), live(50, 'b')], 'hold'],
+  ['a wipe of sources with one service each is held', [gone(1), gone(1, {}, 'b'), gone(1, {}, 'c')], 'hold'],
+  ["another source's holds do not hold a removal", [gone(1), live(2), gone(50, { heldIn: 'b' }, 'b')], 'remove'],
+  ['rows that name no source are held as a zone', [gone(3, { shares: undefined }), live(2)], 'hold'],
+  ['a removal waits while others are still going', [gone(1), gone(1, { goneAt: NOW - 999 }), live(9)], 'wait'],
+  ['a loss that no key has noticed is a new one', [gone(1), gone(1, { goneAt: undefined }), live(9)], 'wait'],
   [
     'a removal does not wait for ever',
-    { published: 50, surviving: 40, lastLoss: NOW },
-    { goneAt: NOW - 30_000 },
+    [gone(1, { goneAt: NOW - 30_000 }), gone(1, { goneAt: NOW }), live(9)],
     'remove',
   ],
-  ['a hold outlasts the confirmed removal of others', { published: 8, surviving: 0 }, { heldAmong: 50 }, 'hold'],
-  ['a hold outlasts ten new services', { published: 110, surviving: 50 }, { heldAmong: 100 }, 'hold'],
-  ['a hold ends when enough services return', { published: 50, surviving: 45 }, { heldAmong: 50 }, 'remove'],
-])('%s', (_, census, entry, action) => {
-  const verdict = judge({ takenAt: NOW, lastLoss: NOW - 1000, ...census }, { goneAt: NOW - 2000, ...entry }, settings);
-  expect(verdict.action).toBe(action);
-});
+  ['a hold outlasts the confirmed removal of others', [gone(1, { heldAmong: 4, heldIn: 'a' })], 'hold'],
+  ['a hold outlasts new services', [gone(60, { heldAmong: 100, heldIn: 'a' }), live(90)], 'hold'],
+  ['a hold of release 0.1.0 stays', [gone(8, { heldAmong: 50, shares: undefined }), live(10)], 'hold'],
+  ['a hold ends when enough services return', [gone(5, { heldAmong: 50, heldIn: 'a' }), live(45)], 'remove'],
+])('%s', (_, groups, action) => expect(verdictOn(groups).action).toBe(action));
 
 test('a fraction of 1 turns the brake off', () => {
-  const census = { takenAt: NOW, lastLoss: 0, published: 50, surviving: 0 };
-  expect(judge(census, { goneAt: 0 }, { ...settings, maxDeleteFraction: 1 }).action).toBe('remove');
+  expect(verdictOn([gone(50)], { maxDeleteFraction: 1 }).action).toBe('remove');
 });
 
-test('new services do not hide lost ones, and a loss that no key has noticed is a new one', () => {
-  const entries = new Map([
-    ['old', {}],
-    ['removed', { goneAt: 0, removedAt: NOW - REMEMBER_REMOVAL }],
-  ]);
-  expect(censusOf(entries, new Set(['new']), NOW)).toEqual({ takenAt: NOW, published: 1, surviving: 0, lastLoss: NOW });
-});
-
-test('a wipe too slow to be seen whole stops at half', () => {
-  const entries = new Map(Array.from({ length: 50 }, (_, n) => [`s${n}`, {}]));
-  const existing = new Set(entries.keys());
-  const actions = [...existing].map((id, n) => {
-    const goneAt = NOW + n * 5000;
-    existing.delete(id);
-    entries.set(id, { goneAt });
-    const verdict = judge(censusOf(entries, existing, goneAt + 1000), { goneAt }, settings);
-    if (verdict.remember) entries.set(id, { goneAt, removedAt: goneAt + 1000 });
-    else if (verdict.action === 'remove') entries.delete(id);
-    return verdict.action;
-  });
-  expect(actions).toEqual([...Array(25).fill('remove'), ...Array(25).fill('hold')]);
+test('a hold names the source', () => {
+  expect(verdictOn([gone(3), live(1)]).reason).toBe('3 of 4 published services are gone from a');
 });

@@ -1,8 +1,9 @@
 import type { Entry } from './entry.ts';
 import type { DnsSettings } from './settings.ts';
+import type { Standing } from './shares.ts';
 
-/** With no more published than this, a fraction says little. */
-const FEW = 10;
+/** Services that go one at a time, from among no more than this, are not taken for a wipe. */
+const FEW = 5;
 
 /** A removed service counts as published and gone for this long. Otherwise a slow wipe would never reach the limit. */
 export const REMEMBER_REMOVAL = 600_000;
@@ -10,41 +11,55 @@ export const REMEMBER_REMOVAL = 600_000;
 /** Where services go all the time, a removal waits for a lull no longer than this many `deleteDelay`s. */
 const MAX_DELAYS = 30;
 
-/** The published services against the sources, at one time. */
-export interface Census {
-  readonly takenAt: number;
-  readonly published: number;
-  /** How many of those the sources have. */
-  readonly surviving: number;
-  /** When the latest of the others went. */
-  readonly lastLoss: number;
+/** A published service against the sources. */
+export interface Counted {
+  readonly entry: Entry;
+  readonly standing: Pick<Standing, 'gone' | 'lost'>;
 }
 
-export function censusOf(entries: ReadonlyMap<string, Entry>, existing: ReadonlySet<string>, takenAt: number): Census {
-  const published = [...entries].filter(([, { removedAt = takenAt }]) => takenAt - removedAt < REMEMBER_REMOVAL);
-  const gone = published.filter(([id]) => !existing.has(id));
-  // One whose own key has yet to notice went only just now.
-  const lastLoss = gone.reduce((last, [, { goneAt = takenAt }]) => Math.max(last, goneAt), 0);
-  return { takenAt, published: published.length, surviving: published.length - gone.length, lastLoss };
+/** All of them, at one time. */
+export interface Census {
+  readonly takenAt: number;
+  readonly services: readonly Counted[];
 }
 
 export type Verdict =
-  | { readonly action: 'wait' }
-  | { readonly action: 'hold'; readonly among: number; readonly reason: string }
-  | { readonly action: 'remove'; readonly remember: boolean };
+  | { readonly action: 'wait' | 'remove' }
+  | { readonly action: 'hold'; readonly source?: string; readonly among: number; readonly reason: string };
 
-/** What to do about a service that went at `goneAt`. */
+/** What to do about a service that is gone, or that some sources have lost, since `goneAt`. */
 export function judge(
-  { takenAt, published, surviving, lastLoss }: Census,
-  { goneAt, heldAmong = 0 }: { readonly goneAt: number; readonly heldAmong?: number },
+  { takenAt, services }: Census,
+  { entry, standing }: Counted & { readonly entry: { readonly goneAt: number } },
   { maxDeleteFraction, deleteDelay }: Pick<DnsSettings, 'maxDeleteFraction' | 'deleteDelay'>,
 ): Verdict {
-  // Only services that return end a hold. Other removals, which shrink the count, do not, and nor do new services.
-  const among = heldAmong || published;
-  const gone = Math.max(among, published) - surviving;
-  if (among > FEW && gone / among > maxDeleteFraction) {
-    return { action: 'hold', among, reason: `${gone} of ${among} published services are gone from the sources` };
+  // What was removed before this service came is no part of the same wipe.
+  const since = Math.max(takenAt - REMEMBER_REMOVAL, entry.publishedAt ?? 0);
+  const counted = services.filter(({ entry: { removedAt } }) => removedAt === undefined || removedAt > since);
+
+  // Each source by itself, and then the whole zone.
+  for (const source of standing.gone ? [...standing.lost, undefined] : standing.lost) {
+    const published = counted.filter((each) => isCountedIn(source, each.entry));
+    const missing = published.filter(({ standing: { gone, lost } }) => (source ? lost.includes(source) : gone));
+    // Only services that return end a hold. Other removals, which shrink the count, do not, and nor do new services.
+    const heldAmong = entry.heldIn === source ? entry.heldAmong : undefined;
+    const among = heldAmong ?? published.length;
+    const gone = Math.max(among - published.length, 0) + missing.length;
+    const together = heldAmong ? gone : missing.filter((each) => each.entry.removedAt === undefined).length;
+    if ((together > 1 || among > FEW) && gone / among > maxDeleteFraction) {
+      const reason = `${gone} of ${among} published services are gone from ${source ?? 'the sources'}`;
+      return { action: 'hold', source, among, reason };
+    }
   }
-  const underWay = takenAt - lastLoss < deleteDelay && takenAt - goneAt < MAX_DELAYS * deleteDelay;
-  return underWay ? { action: 'wait' } : { action: 'remove', remember: published > FEW };
+
+  // One whose own key has yet to notice went only just now.
+  const lately = ({ entry: { goneAt = takenAt }, standing: { gone, lost } }: Counted): boolean =>
+    (gone || lost.length > 0) && takenAt - goneAt < deleteDelay;
+  const underWay = counted.some(lately) && takenAt - entry.goneAt < MAX_DELAYS * deleteDelay;
+  return { action: underWay ? 'wait' : 'remove' };
+}
+
+/** What is held for one source is not counted again for the zone, or it would hold every other source's removals. */
+function isCountedIn(source: string | undefined, { shares = {}, heldIn }: Entry): boolean {
+  return source ? Object.values(shares).some((share) => share.source === source) : heldIn === undefined;
 }

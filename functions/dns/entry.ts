@@ -1,4 +1,16 @@
 import * as z from 'zod';
+import type { Description } from './service.ts';
+
+/** That one part of a source gave a service some of its records. */
+const Share = z.object({
+  source: z.string(),
+  /** How many nodes it had, and how many malformed things. */
+  nodes: z.number(),
+  bad: z.number(),
+  /** What it said, where other parts have a say too. This stands in for it while it is unreadable or its loss is held. */
+  said: z.custom<Description>().optional(),
+});
+export type Share = z.output<typeof Share>;
 
 /**
  * A service's ledger row. It is made before the first record is written and outlasts the last, so the rows are the
@@ -7,13 +19,25 @@ import * as z from 'zod';
 export const Entry = z.object({
   /** By sink, for those that have fingerprints: what it is known to hold. */
   written: z.record(z.string(), z.string()).default({}),
-  /** Set while its cluster IPs come from an auxiliary node or object, with when that was first found missing. */
-  virtual: z.object({ goneAt: z.number().optional() }).optional(),
-  /** When it was first found missing from the sources. */
+  publishedAt: z.number().optional(),
+  /** By part. A row that the audit made has none, nor has one of release 0.1.0. */
+  shares: z.record(z.string(), Share).optional(),
+  /** The addresses that its host names last resolved to. */
+  hosts: z.record(z.string(), z.array(z.string())).optional(),
+  /** When it was first found to have fewer instances than its shares say. */
+  shrunkAt: z.number().optional(),
+  /** When it was first found missing from a source. */
   goneAt: z.number().optional(),
-  /** Set while its removal is held: how many services were published when the hold began. */
+  /** Set while its removal is held: how many services were published when the hold began, from `heldIn` or in all. */
   heldAmong: z.number().optional(),
+  heldIn: z.string().optional(),
   /** When its records were removed. The row stays a while, for the brake to count. */
   removedAt: z.number().optional(),
+  /** When the audit last found a sink at odds with this row. The audit writes nothing else, and no key writes this. */
+  doubtedAt: z.number().optional(),
+  /** The `doubtedAt` that the service's key has answered by reading the sinks. */
+  checkedFor: z.number().optional(),
 });
 export type Entry = z.output<typeof Entry>;
+
+export const isDoubted = (entry: Entry | undefined): boolean => entry?.doubtedAt !== entry?.checkedFor;

@@ -1,15 +1,18 @@
 import * as fc from 'fast-check';
-import { expect, describe as group, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { TerminalError } from '../../shared/runtime/errors.ts';
 import { domainOf, parseAddress, serviceOf } from './names.ts';
 import { MAX_RECORDS, targetsOf } from './records.ts';
-import { describe, parseJson } from './service.ts';
+import { parseJson } from './service.ts';
 import { keysOf } from './sinks/etcd-keys.ts';
-import { setsOf } from './sinks/route53-sets.ts';
+import { setsOf, withMarks } from './sinks/route53-sets.ts';
 import { decodeEndpoints, decodeService } from './sources/bcs.ts';
 import { decodeInstance } from './sources/curator.ts';
+import { readItem } from './sources/source.ts';
 
-const read = (decode, json, name = 'web') => describe('/path', () => decode(json, name));
+const read = (decode, json, name = 'web') =>
+  readItem({ namespace: 'shop', name: 'web' }, 'zone', '/path', () => decode(json, name)).description;
+const status = (instance_status) => ({ payload: { metadata: { instance_status } } });
 const ports = [{ name: 'HTTP', protocol: 'TCP', containerPort: 80, hostPort: 31000, servicePort: 8080 }];
 const pod = { nodeIP: '192.0.2.1', containerIP: '198.51.100.7', targetRef: { name: 'Web-0' }, ports };
 const http = (port) => [{ name: 'http', protocol: 'tcp', port }];
@@ -36,7 +39,14 @@ test.each([
     [pod],
     [{ address: '203.0.113.9', ports: http(8080) }],
   ],
-  ['no endpoints, no records, even with a cluster IP', { clusterIP: ['203.0.113.9'] }, [], []],
+  ['a cluster IP needs no endpoints', { clusterIP: ['203.0.113.9'] }, [], [{ address: '203.0.113.9', ports: [] }]],
+  ['a bad endpoint spoils no other', {}, [null, { containerIP: 7 }, { containerIP: 'a_b' }, pod], direct],
+  [
+    'a bad cluster IP or port spoils no other',
+    { clusterIP: [7, '192.0.2.300', '203.0.113.9'], ports: [7, { name: 'a.b', servicePort: 1 }, ...ports] },
+    [],
+    [{ address: '203.0.113.9', ports: http(8080) }],
+  ],
   ['None is no cluster IP', { clusterIP: ['None', ''] }, [pod], direct],
   ['null lists are empty', { clusterIP: null, ports: null }, null, []],
   [
@@ -76,12 +86,24 @@ test.each([
     [{ address: 'db.example.net', pod: 'a', ports: http(80) }],
   ],
   ['is left out when disabled', { enabled: false, address: '?' }, 'a', []],
-  ['is left out when out of service', { payload: { metadata: { instance_status: 'OUT_OF_SERVICE' } } }, 'a', []],
+  ...['OUT_OF_SERVICE', 'DOWN', 'starting', 'UNKNOWN'].map((is) => [`is left out when ${is}`, status(is), 'a', []]),
+  ...['UP', 'up', ' ', null].map((is) => [
+    `is up when its status is ${JSON.stringify(is)}`,
+    status(is),
+    'a',
+    [{ address: '192.0.2.1', pod: 'a', ports: http(80) }],
+  ]),
+  ...[null, 0, -1].map((port) => [
+    `with the port ${port} has its sslPort alone`,
+    { port, sslPort: 8443 },
+    'a',
+    [{ address: '192.0.2.1', pod: 'a', ports: [{ name: 'https', protocol: 'tcp', port: 8443 }] }],
+  ]),
 ])('a Curator instance %s', (_, fields, id, targets) => {
   expect(targetsOf([read(decodeInstance, { address: '192.0.2.1', port: 80, ...fields }, id)])).toEqual(targets);
 });
 
-group('bad input', () => {
+describe('bad input', () => {
   test.each([
     [null, 'expected object'],
     [{ eps: {} }, 'eps: expected array'],
@@ -89,10 +111,12 @@ group('bad input', () => {
     [{ eps: [{ ...pod, targetRef: { name: '*' } }] }, 'the pod "*" is no DNS name'],
     [{ eps: [{ ...pod, ports: [{ name: 'a.b', containerPort: 1 }] }] }, 'the port "a.b" is no DNS label'],
     [{ eps: [{ ...pod, ports: [{ name: 'a', containerPort: 65536 }] }] }, '65536 is not a port'],
-  ])('%j is refused with its path and the cause', (json, cause) => {
-    expect(() => read(decodeEndpoints, json)).toThrow(TerminalError);
-    expect(() => read(decodeEndpoints, json)).toThrow(/^\/path: /);
-    expect(() => read(decodeEndpoints, json)).toThrow(cause);
+    [{ eps: [{ ...pod, ports: [{ name: 'a'.repeat(63), containerPort: 1 }] }] }, 'no room in a DNS label'],
+    [{ eps: [{ ...pod, targetRef: { name: `${'a.'.repeat(112)}a` } }] }, 'would pass the limit of 253'],
+  ])('%#: bad input is refused with its path and the cause', (json, cause) => {
+    const { endpoints = [], problems } = read(decodeEndpoints, json);
+    expect([endpoints, problems]).toEqual([[], [expect.stringMatching(/^\/path: /)]]);
+    expect(problems[0]).toContain(cause);
   });
 
   test.each(['192.0.2.300', '010.0.0.1', '192.0.2', 'fe80::1%eth0', 'a..b', '-a', 'a b', '192.0.2.1:80', 'é.example'])(
@@ -138,7 +162,7 @@ test('whatever a node says, it is refused or every record is under its own servi
         for (const key of keysOf('/p', domain, targets, style).keys()) {
           expect(key).toMatch(new RegExp(`^/p/zone/svc/${namespace}/${name}(/[a-z0-9_-]{1,63})*$`));
         }
-        for (const set of setsOf(domain, targets, style).sets) {
+        for (const set of withMarks(setsOf(domain, targets, style), style)) {
           expect(set.name).toMatch(new RegExp(`^([a-z0-9_-]{1,63}\\.)*${name}\\.${namespace}\\.svc\\.zone$`));
           written++;
         }
@@ -180,14 +204,10 @@ test('whatever bytes a node holds, each decoder reads them or refuses them with 
     fc.constantFrom(decodeService, decodeEndpoints, decodeInstance),
     bytes,
     (decode, data) => {
-      try {
-        targetsOf([describe('/path', () => decode(parseJson(data), 'web'))]);
-        outcomes.read++;
-      } catch (error) {
-        expect(error).toBeInstanceOf(TerminalError);
-        expect(error.message).toMatch(/^\/path: (?!Cannot read)/);
-        outcomes.refused++;
-      }
+      const description = read(() => decode(parseJson(data), 'web'));
+      targetsOf([description]);
+      outcomes[description.problems.length > 0 ? 'refused' : 'read']++;
+      for (const problem of description.problems) expect(problem).toMatch(/^\/path: (?!Cannot read)/);
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 2000 });

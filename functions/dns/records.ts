@@ -10,15 +10,16 @@ export interface Target {
   /** The name below the service's that answers with this address. A cluster IP has none, nor has an unnamed host. */
   readonly pod?: string;
   readonly ports: readonly Port[];
+  /** What a host name resolves to, where it has to share a name. */
+  readonly ips?: readonly string[];
 }
 
 /** The most addresses and SRV records of one service, together. */
 export const MAX_RECORDS = 10_000;
 
-/** In the order of the sources. With no endpoints there are none, whatever else is said. */
+/** In the order of the sources. Cluster IPs stand in for the endpoints, whether or not there are any. */
 export function targetsOf(descriptions: readonly Description[]): Target[] {
   const endpoints = descriptions.flatMap(({ endpoints = [] }) => endpoints);
-  if (endpoints.length === 0) return [];
   const virtual = descriptions.flatMap(({ clusterIPs = [], ports = [] }) =>
     clusterIPs.map((address) => ({ address, ports })),
   );
@@ -37,7 +38,18 @@ export function targetsOf(descriptions: readonly Description[]): Target[] {
 export const labelOf = (address: string): string =>
   isIPv4(address) ? address.replaceAll('.', '-') : `x${digest(address).slice(0, 12)}`;
 
-export const srvLabels = ({ name, protocol }: Port): string => `_${name}._${protocol}`;
+/** What a name answers with if these targets share it: IP addresses, or failing those one host, as a CNAME. */
+export function answerOf(targets: readonly Target[]): string[] {
+  const addresses = [...new Set(targets.map(({ address }) => address))].sort();
+  const resolved = targets.flatMap(({ address, ips = [] }) => (isHostName(address) ? ips : address));
+  return addresses.length > 1 && resolved.length > 0 ? [...new Set(resolved)] : addresses.slice(0, 1);
+}
+
+/** Names by their addresses the pods whose own names cannot be used. */
+export const renamePods = (targets: readonly Target[], isUnusable: (pod: string) => boolean): Target[] =>
+  targets.map((target) =>
+    target.pod && isUnusable(target.pod) ? { ...target, pod: labelOf(target.address) } : target,
+  );
 
 /** Joins the parts that there are, and checks the result against the limits of DNS. */
 export function joinName(...parts: (string | undefined)[]): string {

@@ -1,13 +1,15 @@
 import * as z from 'zod';
-import { messageOf, TerminalError } from '../../shared/runtime/errors.ts';
+import { messageOf } from '../../shared/runtime/errors.ts';
 import { describeProblems } from '../../shared/settings/problems.ts';
-import { isDnsName, parseAddress, parseLabel, parsePortName, quote } from './names.ts';
+import { isDnsName, MAX_NAME_LENGTH, parseAddress, parseLabel, parsePortName, quote } from './names.ts';
 
 export interface Port {
   readonly name: string;
   readonly protocol: string;
   readonly port: number;
 }
+
+export const srvLabels = ({ name, protocol }: Port): string => `_${name}._${protocol}`;
 
 export interface Endpoint {
   /** Its own name under the service's, such as its pod's. */
@@ -24,25 +26,45 @@ export interface Description {
   /** The ports at those addresses. */
   readonly ports?: readonly Port[];
   readonly endpoints?: readonly Endpoint[];
+  /** For each malformed thing that was left out, what is wrong with it. */
+  readonly problems?: readonly string[];
 }
 
 /** Reads one node or object, given its JSON and its name. It throws if that is malformed. Its result is checked. */
 export type Decoder = (json: unknown, name: string) => Description;
 
-/** Decodes and checks. Whatever is wrong is a `TerminalError` that begins with `origin`. */
-export function describe(origin: string, decode: () => Description): Description {
-  try {
-    const { clusterIPs, ports, endpoints } = decode();
-    return {
-      clusterIPs: clusterIPs?.map(parseAddress),
-      ports: ports?.map(checkPort),
-      endpoints: endpoints?.map(checkEndpoint),
-    };
-  } catch (error) {
-    const cause = error instanceof z.ZodError ? describeProblems(error).slice(0, 3).join('; ') : messageOf(error);
-    throw new TerminalError(`${origin}: ${cause}`);
-  }
+/** What a sink may put before a name of ours: a mark, or a label that tells values apart. */
+const ROOM_FOR_SINKS = 'x123456789abc.'.length;
+
+/**
+ * Decodes and checks what is said of the service at `domain`. A bad endpoint, address or port is left out, and named
+ * in `problems`. If all of it is malformed, this throws.
+ */
+export function describe(domain: string, decode: () => Description): Required<Description> {
+  const { clusterIPs = [], ports = [], endpoints = [], problems: earlier = [] } = decode();
+  const problems = [...earlier];
+  return {
+    clusterIPs: sift(clusterIPs, parseAddress, problems),
+    ports: sift(ports, checkPort, problems),
+    endpoints: sift(endpoints, (endpoint) => checkEndpoint(endpoint, domain), problems),
+    problems,
+  };
 }
+
+/** The items that `read` accepts. Why it refused the others is added to `problems`. */
+export function sift<T, Read>(items: readonly T[], read: (item: T, index: number) => Read, problems: string[]): Read[] {
+  return items.flatMap((item, index) => {
+    try {
+      return [read(item, index)];
+    } catch (error) {
+      problems.push(causeOf(error));
+      return [];
+    }
+  });
+}
+
+export const causeOf = (error: unknown): string =>
+  error instanceof z.ZodError ? describeProblems(error).slice(0, 3).join('; ') : messageOf(error);
 
 export function parseJson(data: Uint8Array): unknown {
   // The decoder drops a byte order mark.
@@ -56,16 +78,21 @@ export function parseJson(data: Uint8Array): unknown {
   }
 }
 
-function checkEndpoint({ name, address, ports }: Endpoint): Endpoint {
-  if (name !== undefined && !isDnsName(name.toLowerCase())) throw new Error(`the pod ${quote(name)} is no DNS name`);
-  return {
-    name: name?.toLowerCase(),
-    address: address === undefined ? undefined : parseAddress(address),
-    ports: ports.map(checkPort),
-  };
+function checkEndpoint({ name, address, ports: listed }: Endpoint, domain: string): Endpoint {
+  const ports = listed.map(checkPort);
+  if (name !== undefined) {
+    if (!isDnsName(name.toLowerCase())) throw new Error(`the pod ${quote(name)} is no DNS name`);
+    const srv = Math.max(0, ...ports.map((port) => `${srvLabels(port)}.`.length));
+    if (ROOM_FOR_SINKS + srv + `${name}.${domain}`.length > MAX_NAME_LENGTH) {
+      throw new Error(`the names of the pod ${quote(name)} would pass the limit of ${MAX_NAME_LENGTH} characters`);
+    }
+  }
+  return { name: name?.toLowerCase(), address: address === undefined ? undefined : parseAddress(address), ports };
 }
 
 function checkPort({ name, protocol, port }: Port): Port {
   if (!Number.isInteger(port) || port < 1 || port > 65_535) throw new Error(`${port} is not a port`);
+  const tooLong = [name, protocol].find((label) => label.length === 63);
+  if (tooLong) throw new Error(`${quote(tooLong)} leaves no room in a DNS label for the underscore of an SRV name`);
   return { name: parsePortName(name), protocol: parseLabel(protocol, 'protocol'), port };
 }

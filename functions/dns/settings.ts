@@ -1,6 +1,8 @@
+import { isIP } from 'node:net';
 import * as z from 'zod';
 import { duration } from '../../shared/settings/duration.ts';
 import { SecretRef } from '../../shared/settings/secret.ts';
+import { Tls } from '../../shared/settings/tls.ts';
 import { Ensemble, NodePath } from '../../shared/zookeeper/settings.ts';
 import { isDnsName, isLabel, plainName } from './names.ts';
 
@@ -21,11 +23,7 @@ const EtcdSettings = z.strictObject({
     .min(1),
   prefix: NodePath.default('/skydns').describe("The `path` of CoreDNS's etcd plugin."),
   auth: z.strictObject({ username: z.string().min(1), password: SecretRef }).optional(),
-  tls: z
-    .strictObject({ ca: SecretRef.optional(), cert: SecretRef.optional(), key: SecretRef.optional() })
-    .refine(({ cert, key }) => !cert === !key, 'expected cert and key together')
-    .optional()
-    .describe('Each in PEM.'),
+  tls: Tls.optional().describe('Each in PEM.'),
 });
 export type EtcdSettings = z.output<typeof EtcdSettings>;
 
@@ -60,6 +58,11 @@ const Sink = z
   })
   .refine(({ etcd, route53 }) => !etcd !== !route53, 'expected either etcd or route53');
 
+function isNameserver(text: string): boolean {
+  const [, bracketed, plain, port] = text.match(/^(?:\[(.+)\]|([\d.]+)):(\d{1,5})$/) ?? [];
+  return isIP(bracketed ?? plain ?? text) !== 0 && (port === undefined || (Number(port) > 0 && Number(port) < 65_536));
+}
+
 export const DnsSettings = z.strictObject({
   zone: z
     .string()
@@ -70,12 +73,17 @@ export const DnsSettings = z.strictObject({
   sinks: z.array(Sink).min(1),
   // To CoreDNS, 0 means five minutes.
   ttl: z.int().min(1).max(86_400).default(5).describe("The records' time to live, in seconds."),
+  nameservers: z
+    .array(z.string().refine(isNameserver, 'expected an IP address, with or without a port, such as 10.0.0.2:53'))
+    .min(1)
+    .optional()
+    .describe("Where instances' host names are looked up. Default: the function's own resolver."),
   maxDeleteFraction: z
     .number()
     .min(0)
     .max(1)
     .default(0.5)
-    .describe('If more of the published services than this are gone, removals wait for `outboard confirm`.'),
+    .describe("If more than this of a source's services, or of all, are gone, removals wait for `outboard confirm`."),
   deleteDelay: duration({ min: '0s', max: '1m' })
     .prefault('1s')
     .describe('Removals wait until no service has gone for this long, so that a wipe is seen whole.'),

@@ -1,4 +1,5 @@
 import { lazyModule } from '../controller/lazy-module.ts';
+import { secretRefsIn } from '../settings/secret.ts';
 import type { Tree } from '../zookeeper/follower.ts';
 import { describeEnsemble, type Ensemble, joinPath } from '../zookeeper/settings.ts';
 import type { Source } from './source.ts';
@@ -11,13 +12,14 @@ const follower = lazyModule<typeof import('../zookeeper/follower.ts')>(
 
 /**
  * The nodes at one depth of a ZooKeeper tree. Each is named by its path below the root, and is a text that changes
- * whenever the node does. A missing root is an empty source.
+ * whenever the node does. A missing root is an empty source. A node above that depth whose ACL hides its children is
+ * listed in their place.
  */
 export function zookeeperSource(ensemble: Ensemble, tree: Tree): Source<string> {
   return {
     name: `${describeEnsemble(ensemble)} ${joinPath(ensemble.chroot, tree.root, '/*'.repeat(tree.depth))}`,
     external: true,
-    secrets: ensemble.auth ? [ensemble.auth.password] : [],
+    secrets: secretRefsIn(ensemble),
     modules: [follower],
     run: async (observer, context) => (await follower.load()).follow(ensemble, tree, observer, context),
   };

@@ -1,35 +1,73 @@
 import { addAbortListener } from 'node:events';
 import type { SecretReader } from '../settings/secret.ts';
-import { Session } from './session.ts';
+import { SESSION_LIFE, Session } from './session.ts';
 import type { Ensemble } from './settings.ts';
 
+export { NoAuthError } from './session.ts';
+
+interface Shared {
+  readonly opening: Promise<Session>;
+  readonly openedAt: number;
+  readers: number;
+}
+
+interface ReaderTools {
+  readonly secret: SecretReader;
+  readonly signal: AbortSignal;
+  now(): number;
+}
+
 /** A session costs the ensemble a write, so a function keeps its own from one invocation to the next. */
-const sessions = new Map<string, Promise<Session>>();
+const sessions = new Map<string, Shared>();
 
 /** Calls `read` with a session that has caught up with the leader. Rejects as soon as `signal` aborts. */
 export async function readLatest<T>(
   ensemble: Ensemble,
-  { secret, signal }: { readonly secret: SecretReader; readonly signal: AbortSignal },
+  tools: ReaderTools,
   read: (session: Session) => Promise<T>,
 ): Promise<T> {
+  const { signal } = tools;
   const { promise, resolve, reject } = Promise.withResolvers<T>();
   const listener = addAbortListener(signal, () => reject(signal.reason));
-  caughtUp(ensemble, secret).then(read).then(resolve, reject);
+  readInShared(ensemble, tools, read).then(resolve, reject);
   return promise.finally(listener[Symbol.dispose]);
 }
 
-async function caughtUp(ensemble: Ensemble, secret: SecretReader): Promise<Session> {
-  // With the password in it, a rotated one gets a new session.
-  const id = JSON.stringify([ensemble, ensemble.auth && (await secret(ensemble.auth.password))]);
-  const synced = async (opening: Promise<Session>): Promise<Session> => {
-    const session = await opening;
-    await session.sync();
-    return session;
-  };
+async function readInShared<T>(
+  ensemble: Ensemble,
+  { secret, now }: ReaderTools,
+  read: (session: Session) => Promise<T>,
+): Promise<T> {
+  const id = JSON.stringify(ensemble);
+  function closeIfUnused(shared: Shared): void {
+    if (shared.readers > 0 || sessions.get(id) === shared) return;
+    void shared.opening.then((session) => session.close()).catch(() => {});
+  }
+  async function readIn(shared: Shared): Promise<T> {
+    shared.readers++;
+    try {
+      const session = await shared.opening;
+      await session.sync();
+      return await read(session);
+    } finally {
+      shared.readers--;
+      closeIfUnused(shared);
+    }
+  }
+
   const kept = sessions.get(id);
-  // It may have expired while the function was frozen, which says nothing about the ensemble.
-  const reused = kept && (await synced(kept).catch(() => undefined));
-  if (reused) return reused;
-  if (sessions.get(id) === kept) sessions.set(id, Session.open(ensemble, secret));
-  return synced(sessions.get(id) as Promise<Session>);
+  if (kept && now() - kept.openedAt < SESSION_LIFE) {
+    try {
+      return await readIn(kept);
+    } catch (error) {
+      // It may have expired while the function was frozen, or lost its server, which says nothing about the ensemble.
+      const session = await kept.opening.catch(() => undefined);
+      if (session && !session.ended.aborted) throw error;
+    }
+  }
+  if (sessions.get(id) === kept) {
+    sessions.set(id, { opening: Session.open(ensemble, secret), openedAt: now(), readers: 0 });
+    if (kept) closeIfUnused(kept);
+  }
+  return readIn(sessions.get(id) as Shared);
 }

@@ -1,6 +1,8 @@
-import { connect, type Socket } from 'node:net';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 import { messageOf } from '../runtime/errors.ts';
 import type { SecretReader } from '../settings/secret.ts';
+import { type Pems, readPems } from '../settings/tls.ts';
 import { describeEnsemble, type Ensemble, joinPath } from './settings.ts';
 import { type Field, type Fields, frame, framesOf } from './wire.ts';
 
@@ -22,11 +24,11 @@ export class NoAuthError extends Error {
   override readonly name: string = 'NoAuthError';
 }
 
-export interface Node {
-  readonly data: Buffer;
-  /** The transaction that last wrote it, which differs even after it is deleted and made again. */
-  readonly modified: bigint;
-}
+/**
+ * No session is used for longer, in milliseconds. The next one follows a host name that now leads to another ensemble,
+ * and signs in with the current secrets.
+ */
+export const SESSION_LIFE = 60_000;
 
 /**
  * A ZooKeeper session that only reads. It lasts as long as its one connection and is never resumed, so there is no
@@ -50,12 +52,13 @@ export class Session {
 
   /** Tries each server once, from a random one. */
   static async open(ensemble: Ensemble, secret: SecretReader): Promise<Session> {
-    const { hosts, auth } = ensemble;
+    const { hosts, auth, tls } = ensemble;
+    const pems = tls && (await readPems(tls, secret));
     const digest = auth && `${auth.username}:${await secret(auth.password)}`;
     const first = Math.floor(Math.random() * hosts.length);
     const failures: string[] = [];
     for (const host of [...hosts.slice(first), ...hosts.slice(0, first)]) {
-      const session = new Session(ensemble, host);
+      const session = new Session(ensemble, host, pems);
       try {
         await session.#accepted.promise;
         if (digest) await session.#call('signing in', XID.auth, OP.auth, 0, 'digest', digest);
@@ -68,12 +71,11 @@ export class Session {
     throw new Error(failures.join('; '));
   }
 
-  private constructor(ensemble: Ensemble, host: string) {
-    const { hostname, port } = new URL(`tcp://${host}`);
+  private constructor(ensemble: Ensemble, host: string, pems: Pems | undefined) {
     this.ended = this.#end.signal;
     this.#ensemble = ensemble;
     this.#host = host;
-    this.#socket = connect({ host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 2181), noDelay: true });
+    this.#socket = dial(host, pems);
     // Protocol version, last transaction seen, timeout, and an empty id and password, which ask for a new session.
     this.#socket.write(frame(0, 0n, ensemble.sessionTimeout, 0n, Buffer.alloc(16), false));
     const share = Math.max(1000, ensemble.sessionTimeout / ensemble.hosts.length);
@@ -90,11 +92,8 @@ export class Session {
   }
 
   /** `undefined` if there is no such node, and then no watch is left either. The same goes for `children`. */
-  async get(path: string, { watch = false } = {}): Promise<Node | undefined> {
-    const fields = await this.#ask(OP.getData, path, watch);
-    if (!fields) return undefined;
-    const [data, _created, modified] = [fields.bytes(), fields.long(), fields.long()];
-    return { data, modified };
+  async get(path: string, { watch = false } = {}): Promise<Buffer | undefined> {
+    return (await this.#ask(OP.getData, path, watch))?.bytes();
   }
 
   async children(path: string, { watch = false } = {}): Promise<string[] | undefined> {
@@ -137,6 +136,7 @@ export class Session {
       else this.#begin(fields);
       greeted = true;
     }
+    if (!greeted) throw new Error('the server closed the connection at once; it has no quorum, or `tls` does not fit');
   }
 
   #begin(greeting: Fields): void {
@@ -169,5 +169,16 @@ export class Session {
     this.#socket.destroy();
     this.#end.abort(error);
     for (const { reject } of [this.#accepted, ...this.#waiting.values()]) reject(error);
+  }
+}
+
+function dial(server: string, pems: Pems | undefined): Socket {
+  const { hostname, port } = new URL(`tcp://${server}`);
+  const to = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 2181) };
+  if (!pems) return connect(to).setNoDelay();
+  try {
+    return connectTls({ ...to, ...pems, servername: isIP(to.host) ? undefined : to.host }).setNoDelay();
+  } catch (error) {
+    throw new Error(`zookeeper ${server}: \`tls\` cannot be used: ${messageOf(error)}`);
   }
 }

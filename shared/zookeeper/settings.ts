@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { duration } from '../settings/duration.ts';
 import { SecretRef } from '../settings/secret.ts';
+import { Tls } from '../settings/tls.ts';
 
 export const NodePath = z
   .string()
@@ -24,6 +25,7 @@ export const Ensemble = z.strictObject({
     .strictObject({ username: z.string().min(1), password: SecretRef })
     .optional()
     .describe('For digest authentication.'),
+  tls: Tls.optional().describe('For a secureClientPort. Each in PEM; {} trusts the public roots.'),
   sessionTimeout: duration({ min: '1s', max: '1m' })
     .prefault('10s')
     .describe('A server that is silent for two thirds of this is given up.'),

@@ -65,7 +65,8 @@ export async function* framesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<F
     rest = Buffer.concat([rest, chunk]);
     while (rest.length >= 4) {
       const end = 4 + rest.readUInt32BE();
-      if (end > MAX_FRAME) throw new Error('a reply is larger than 16 MB; is this a ZooKeeper without TLS?');
+      if (end > MAX_FRAME)
+        throw new Error('a reply is larger than 16 MB; is this a ZooKeeper, and does it need `tls`?');
       if (rest.length < end) break;
       yield new Fields(rest.subarray(4, end));
       rest = rest.subarray(end);

@@ -3,7 +3,9 @@ import type { Tools } from '../../../shared/controller/define.ts';
 import { exchange } from '../../../shared/http/exchange.ts';
 import { messageOf } from '../../../shared/runtime/errors.ts';
 import { conceal } from '../../../shared/runtime/redact.ts';
+import { type Pems, readPems } from '../../../shared/settings/tls.ts';
 import type { EtcdSettings } from '../settings.ts';
+import { grpcModule } from './sinks.ts';
 
 export interface Entry {
   readonly key: string;
@@ -23,9 +25,24 @@ interface RangeReply {
   more?: boolean;
 }
 
-interface Reply {
-  readonly status: number;
-  readonly body: string;
+export type Method = 'kv/range' | 'kv/txn' | 'auth/authenticate';
+
+/** One request to one member. It and its result are spelt as the JSON gateway has them. */
+export interface Call {
+  readonly endpoint: string;
+  readonly method: Method;
+  readonly request: object;
+  readonly token: string | undefined;
+  readonly pems: Pems;
+  readonly signal: AbortSignal;
+  /** How long to wait for an answer, in milliseconds. */
+  readonly silence: number;
+}
+
+/** What a member that is well answers. One that is not makes the call throw, and the next is asked. */
+export interface Reply {
+  readonly result?: unknown;
+  readonly refusal?: string;
 }
 
 const PAGE_SIZE = 2000;
@@ -37,7 +54,10 @@ const remembered = new WeakMap<EtcdSettings, { endpoint?: string; token?: Promis
 const encode = (plain: string): string => Buffer.from(plain).toString('base64');
 const decode = (base64 = ''): string => Buffer.from(base64, 'base64').toString();
 
-/** etcd 3.4 or later, through the JSON gateway that it serves on its client port. Reads are linearizable. */
+/**
+ * etcd 3.4 or later, through the JSON gateway that it serves on its client port. The gateway cannot pass a client's
+ * certificate on, so with one this speaks gRPC. Reads are linearizable.
+ */
 export class EtcdClient {
   readonly #settings: EtcdSettings;
   readonly #tools: Pick<Tools<unknown>, 'secret' | 'signal'>;
@@ -81,14 +101,12 @@ export class EtcdClient {
     if (!succeeded) throw new Error('its keys were changed by someone else after they were read');
   }
 
-  async #call<T>(path: string, request: object): Promise<T> {
+  async #call<T>(method: Method, request: object): Promise<T> {
     const used = this.#token();
-    const reply = await this.#send(path, request, await used);
-    if (!used || !/invalid auth token|revision (of|in) auth/.test(reply.status === 200 ? '' : reply.body)) {
-      return parse(reply);
-    }
+    const reply = await this.#send(method, request, await used);
+    if (!used || !/invalid auth token|revision (of|in) auth/.test(reply.refusal ?? '')) return resultOf(reply);
     if (this.#memory.token === used) this.#memory.token = undefined;
-    return parse(await this.#send(path, request, await this.#token()));
+    return resultOf(await this.#send(method, request, await this.#token()));
   }
 
   #token(): Promise<string> | undefined {
@@ -96,7 +114,7 @@ export class EtcdClient {
     if (!auth) return undefined;
     const signIn = async (): Promise<string> => {
       const request = { name: auth.username, password: await this.#tools.secret(auth.password) };
-      const { token } = parse<{ token: string }>(await this.#send('auth/authenticate', request));
+      const { token } = resultOf<{ token: string }>(await this.#send('auth/authenticate', request));
       conceal(token);
       return token;
     };
@@ -108,26 +126,15 @@ export class EtcdClient {
   }
 
   /** Asks each member in turn. Sending a write twice is safe, since it names the revisions that it replaces. */
-  async #send(path: string, request: object, token?: string): Promise<Reply> {
+  async #send(method: Method, request: object, token?: string): Promise<Reply> {
     const { secret, signal } = this.#tools;
     const { endpoints, tls = {} } = this.#settings;
-    const [ca, cert, key] = await Promise.all([tls.ca, tls.cert, tls.key].map((ref) => ref && secret(ref)));
-    const options = {
-      method: 'POST',
-      headers: token ? { authorization: token } : {},
-      ca,
-      cert,
-      key,
-      signal,
-      silence: SILENCE,
-    };
+    const pems = await readPems(tls, secret);
+    const send = pems.cert ? (await grpcModule.load()).overGrpc : overGateway;
     const failures: string[] = [];
     for (const endpoint of new Set([this.#memory.endpoint ?? [], endpoints].flat())) {
       try {
-        const response = await exchange(new URL(`/v3/${path}`, endpoint), options, JSON.stringify(request));
-        const reply = { status: response.statusCode ?? 0, body: await text(response) };
-        // A member that is cut off from the others says so with a 5xx.
-        if (reply.status >= 502) parse(reply);
+        const reply = await send({ endpoint, method, request, token, pems, signal, silence: SILENCE });
         this.#memory.endpoint = endpoint;
         return reply;
       } catch (error) {
@@ -139,7 +146,18 @@ export class EtcdClient {
   }
 }
 
-function parse<T>({ status, body }: Reply): T {
-  if (status === 200) return JSON.parse(body) as T;
-  throw new Error(`${status} ${body.match(/"message":\s*"([^"]*)"/)?.[1] ?? body.trim().slice(0, 200)}`);
+async function overGateway({ endpoint, method, request, token, pems, signal, silence }: Call): Promise<Reply> {
+  const options = { method: 'POST', headers: token ? { authorization: token } : {}, ...pems, signal, silence };
+  const response = await exchange(new URL(`/v3/${method}`, endpoint), options, JSON.stringify(request));
+  const [status, body] = [response.statusCode ?? 0, await text(response)];
+  if (status === 200) return { result: JSON.parse(body) };
+  const refusal = `${status} ${body.match(/"message":\s*"([^"]*)"/)?.[1] ?? body.trim().slice(0, 200)}`;
+  // A member that is cut off from the others says so with a 5xx.
+  if (status >= 502) throw new Error(refusal);
+  return { refusal };
+}
+
+function resultOf<T>({ result, refusal }: Reply): T {
+  if (refusal !== undefined) throw new Error(refusal);
+  return result as T;
 }

@@ -1,9 +1,9 @@
 import { chunks } from '../../../shared/runtime/chunks.ts';
 import { digest } from '../../../shared/runtime/digest.ts';
-import { TerminalError } from '../../../shared/runtime/errors.ts';
 import { FORMAT, isLaterFormat, LaterFormatError } from '../../../shared/store/format.ts';
 import { isHostName } from '../names.ts';
-import { joinName, labelOf, srvLabels, type Target } from '../records.ts';
+import { answerOf, joinName, labelOf, renamePods, type Target } from '../records.ts';
+import { srvLabels } from '../service.ts';
 import type { Entry, Write } from './etcd-client.ts';
 import type { Style } from './sink.ts';
 
@@ -16,33 +16,72 @@ export const keyOf = (prefix: string, name: string): string =>
 export const nameOf = (prefix: string, key: string): string =>
   key.slice(prefix.length).split('/').filter(Boolean).reverse().join('.');
 
+/** To CoreDNS, this label in a query stands for every label. */
+export const hasWildcard = (name: string): boolean => name.split('.').includes('any');
+
+interface Value {
+  readonly name: string;
+  readonly host: string;
+  readonly port: number;
+  readonly group?: string;
+}
+
+const leafOf = ({ host, port }: Pick<Value, 'host' | 'port'>): string => `x${digest([host, port]).slice(0, 12)}`;
+
 /**
  * A service's keys and values for CoreDNS. That answers a name with all that is beneath it, so the pods' keys are the
- * service's addresses too. Only a CNAME query needs the name's own key.
+ * service's addresses too.
  */
-export function keysOf(prefix: string, domain: string, targets: readonly Target[], style: Style): Map<string, string> {
-  const records = targets.flatMap(({ address: host, pod, ports }) => {
-    const leaf = pod ?? labelOf(host);
-    const isAlias = isHostName(host) && targets.every(({ address }) => address === host);
-    const names = isAlias ? [undefined, pod] : [leaf];
-    return [
-      ...names.map((name) => ({ name: joinName(name, domain), host, port: 0 })),
-      ...ports.map((port) => ({ name: joinName(leaf, srvLabels(port), domain), host, port: port.port })),
-    ];
-  });
+export function keysOf(prefix: string, domain: string, named: readonly Target[], style: Style): Map<string, string> {
+  const targets = renamePods(named, hasWildcard);
+  const srv = targets.flatMap(({ address: host, pod = labelOf(host), ports }) =>
+    ports.map((port) => ({ name: joinName(pod, srvLabels(port), domain), host, port: port.port })),
+  );
+  const values: Value[] = targets.some(({ address }) => isHostName(address))
+    ? withHosts(domain, targets, srv)
+    : [
+        ...targets.map(({ address: host, pod = labelOf(host) }) => ({ name: joinName(pod, domain), host, port: 0 })),
+        ...srv,
+      ];
   const { ttl, owner } = style;
   const keys = new Map<string, string>();
-  for (const [name, all] of Map.groupBy(records, (record) => record.name)) {
-    const distinct = new Map(all.map((record) => [`x${digest([record.host, record.port]).slice(0, 12)}`, record]));
-    for (const [leaf, { host, port }] of distinct) {
-      const value = { host, port, priority: 10, weight: 10, ttl, owner, v: FORMAT };
+  for (const [name, all] of Map.groupBy(values, (value) => value.name)) {
+    const distinct = new Map(all.map((value) => [leafOf(value), value]));
+    for (const [leaf, { host, port, group }] of distinct) {
+      const value = { host, port, priority: 10, weight: 10, ttl, group, owner, v: FORMAT };
       keys.set(keyOf(prefix, distinct.size > 1 ? joinName(leaf, name) : name), JSON.stringify(value));
     }
   }
   return keys;
 }
 
-function markOf({ value }: Entry): { owner?: unknown } | undefined {
+/**
+ * Each host beneath a name would be one more CNAME in its answer. But CoreDNS leaves out the keys that are not in the
+ * `group` of the shortest ones. So the service's answer is directly beneath it, and all else is deeper.
+ */
+function withHosts(domain: string, targets: readonly Target[], srv: readonly Value[]): Value[] {
+  const pods = new Map<string, string[]>();
+  const podByHost = new Map<string | undefined, string>();
+  for (const [pod, own] of Map.groupBy(targets, (target) => target.pod)) {
+    if (pod === undefined) continue;
+    const hosts = answerOf(own);
+    pods.set(pod, hosts);
+    if (hosts.length === 1 && !pod.includes('.')) podByHost.set(hosts[0], pod);
+  }
+  const answer = answerOf(targets).flatMap((host) => {
+    const pod = podByHost.get(host);
+    if (pod) pods.delete(pod);
+    // Only a query for the CNAME itself reads the name's own key.
+    const names = [joinName(pod ?? labelOf(host), domain), ...(isHostName(host) ? [domain] : [])];
+    return names.map((name) => ({ name, host, port: 0, group: 'service' }));
+  });
+  const others = [...pods].flatMap(([pod, hosts]) =>
+    hosts.map((host) => ({ name: joinName(leafOf({ host, port: 0 }), pod, domain), host, port: 0 })),
+  );
+  return [...answer, ...[...others, ...srv].map((value) => ({ ...value, group: 'below' }))];
+}
+
+function markOf({ value }: Entry): { owner?: unknown; host?: unknown } | undefined {
   try {
     return JSON.parse(value) ?? undefined;
   } catch {
@@ -52,21 +91,42 @@ function markOf({ value }: Entry): { owner?: unknown } | undefined {
 
 export const isOwned = (entry: Entry, owner: string): boolean => markOf(entry)?.owner === owner;
 
-/** The transactions that turn a service's entries into the wanted ones. Where it takes several, additions go first. */
-export function planKeys(current: readonly Entry[], wanted: ReadonlyMap<string, string>, owner: string): Write[][] {
+export interface Plan {
+  /** Where it takes several transactions, additions go first. */
+  readonly transactions: readonly Write[][];
+  readonly problems: readonly string[];
+}
+
+/** How to turn a service's entries into the wanted ones, but for those that a stranger's key is in the way of. */
+export function planKeys(current: readonly Entry[], wanted: ReadonlyMap<string, string>, owner: string): Plan {
   const ours = new Map(current.filter((entry) => isOwned(entry, owner)).map((entry) => [entry.key, entry]));
   const later = ours.values().find((entry) => isLaterFormat(markOf(entry)));
   if (later) throw new LaterFormatError(later.key);
-  // A key beneath a stranger's would hide it from CoreDNS.
-  const taken = current.find(
-    ({ key }) => !ours.has(key) && (wanted.has(key) || wanted.keys().some((mine) => mine.startsWith(`${key}/`))),
-  );
-  if (taken) throw new TerminalError(`${taken.key} belongs to someone else; remove it, or rename the service`);
 
-  const puts = [...wanted]
+  const free = new Map(wanted);
+  const problems: string[] = [];
+  for (const stranger of current.filter(({ key }) => !ours.has(key))) {
+    const isBeneath = (key: string): boolean => key.startsWith(`${stranger.key}/`);
+    // A first key beneath a stranger's would hide it from CoreDNS.
+    const wouldHide = !ours.keys().some(isBeneath);
+    const blocked = [...wanted.keys()].filter((key) => key === stranger.key || (wouldHide && isBeneath(key)));
+    for (const key of blocked) free.delete(key);
+    if (blocked.length > 0) problems.push(`${stranger.key} belongs to someone else; remove it, or rename the service`);
+    else if (wanted.size > 0 && altersAnswers(stranger)) {
+      problems.push(`${stranger.key} belongs to someone else, and CoreDNS reads it with the service's own; remove it`);
+    }
+  }
+
+  const puts = [...free]
     .filter(([key, value]) => ours.get(key)?.value !== value)
     .map(([key, value]) => ({ key, value, revision: ours.get(key)?.revision ?? '0' }));
   const deletes = [...ours.values()].filter(({ key }) => !wanted.has(key));
   const writes: Write[] = [...puts, ...deletes.map(({ key, revision }) => ({ key, revision }))];
-  return chunks(writes, MAX_OPERATIONS);
+  return { transactions: chunks(writes, MAX_OPERATIONS), problems };
+}
+
+/** A host is served with ours, and what is no JSON object fails the query. A text record does no harm. */
+function altersAnswers(entry: Entry): boolean {
+  const value = markOf(entry);
+  return typeof value !== 'object' || Boolean(value.host);
 }

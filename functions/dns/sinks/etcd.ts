@@ -1,9 +1,10 @@
 import { formatName } from '../../../shared/kube/kind.ts';
+import { TerminalError } from '../../../shared/runtime/errors.ts';
 import { domainOf, serviceOf } from '../names.ts';
 import type { EtcdSettings } from '../settings.ts';
 import { EtcdClient } from './etcd-client.ts';
-import { isOwned, keyOf, keysOf, nameOf, planKeys } from './etcd-keys.ts';
-import type { DnsTools, Sink } from './sink.ts';
+import { hasWildcard, isOwned, keyOf, keysOf, nameOf, planKeys } from './etcd-keys.ts';
+import { type DnsTools, listProblems, type Sink } from './sink.ts';
 
 /** The etcd that CoreDNS's `etcd` plugin reads. */
 export function etcdSink(settings: EtcdSettings, tools: DnsTools): Sink {
@@ -17,11 +18,15 @@ export function etcdSink(settings: EtcdSettings, tools: DnsTools): Sink {
 
     async write(service, targets) {
       const domain = domainOf(service, zone);
-      const wanted = keysOf(prefix, domain, targets, { owner, ttl });
-      for (const writes of planKeys(await etcd.subtree(keyOf(prefix, domain)), wanted, owner)) {
+      const unservable = targets.length > 0 && hasWildcard(`${service.name}.${service.namespace}`);
+      const wanted = keysOf(prefix, domain, unservable ? [] : targets, { owner, ttl });
+      const { transactions, problems } = planKeys(await etcd.subtree(keyOf(prefix, domain)), wanted, owner);
+      for (const writes of transactions) {
         if (dryRun) log.info('dry run: would write', { sink: name, change: writes });
         else await etcd.commit(writes);
       }
+      if (unservable) throw new TerminalError(`CoreDNS takes "any" in ${domain} for a wildcard; rename it`);
+      if (problems.length > 0) throw new TerminalError(listProblems(problems));
     },
 
     async scan() {

@@ -1,6 +1,7 @@
-import { TerminalError } from '../../../shared/runtime/errors.ts';
 import { isLaterFormat, LaterFormatError } from '../../../shared/store/format.ts';
-import { contentOf, isMark, type RecordSet, readMark, subjectOf } from './route53-sets.ts';
+import { renamePods, type Target } from '../records.ts';
+import { contentOf, isMark, type RecordSet, readMark, setsOf, subjectOf, WEIGHTED, withMarks } from './route53-sets.ts';
+import type { Style } from './sink.ts';
 
 /** A plan has no UPSERT: a deletion that must match, and a creation that must be new, cannot overwrite a stranger. */
 export interface Change {
@@ -8,17 +9,73 @@ export interface Change {
   readonly set: RecordSet;
 }
 
-const LIMITS = { valuesPerSet: 400, valuesPerBatch: 1000, charactersPerBatch: 32_000 };
+const LIMITS = { valuesPerSet: 400, weightedSets: 100, valuesPerBatch: 1000, charactersPerBatch: 32_000 };
 
 /** The sets that carry an owner's mark, and those marks. */
 export function ownedSets(sets: readonly RecordSet[], owner: string): RecordSet[] {
-  // We write neither aliases nor routing policies.
-  const plain = sets.filter(({ raw }) => !raw?.AliasTarget && !raw?.SetIdentifier);
+  // We write no aliases, and no routing policy but under an id of ours.
+  const plain = sets.filter(
+    ({ raw, weighted }) => !raw?.AliasTarget && (!weighted || weighted.id.startsWith(WEIGHTED)),
+  );
   const marks = new Map(plain.filter(isMark).map((set) => [subjectOf(set), readMark(set)]));
   return plain.filter((set) => {
     const mark = marks.get(subjectOf(set));
     return mark?.owner === owner && (isMark(set) || mark.types.includes(set.type));
   });
+}
+
+export interface Wanted {
+  /** With their marks. */
+  readonly sets: readonly RecordSet[];
+  /** What was left out, and why. */
+  readonly problems: readonly string[];
+}
+
+/** As much of a service as can be written: what no stranger's record is in the way of, and Route 53's limits allow. */
+export function writableSets(
+  current: readonly RecordSet[],
+  domain: string,
+  targets: readonly Target[],
+  style: Style,
+): Wanted {
+  const ours = ownedSets(current, style.owner);
+  const strangers = Map.groupBy(new Set(current).difference(new Set(ours)), subjectOf);
+  const problems = new Set<string>();
+  function takenOf(sets: readonly RecordSet[]): Set<string> {
+    const taken = new Set<string>();
+    for (const set of withMarks(sets, style)) {
+      const theirs = strangers.get(subjectOf(set))?.find((stranger) => clashes(set, stranger));
+      if (!theirs) continue;
+      taken.add(subjectOf(set));
+      problems.add(
+        `the ${theirs.type} record ${theirs.name} belongs to someone else; remove it, or rename the service`,
+      );
+    }
+    return taken;
+  }
+
+  // An SRV record must not lead to a stranger.
+  const takenAtFirst = takenOf(setsOf(domain, targets, style));
+  const all = setsOf(
+    domain,
+    renamePods(targets, (pod) => takenAtFirst.has(`${pod}.${domain}`)),
+    style,
+  );
+  const taken = takenOf(all);
+  // The whole service is someone else's.
+  if (taken.has(domain) && ours.length === 0) return { sets: [], problems: [...problems] };
+
+  const isOurs = (set: RecordSet): boolean => ours.some(({ name, type }) => name === set.name && type === set.type);
+  const free = all.filter((set) => !taken.has(set.name) || isOurs(set));
+  const sets = [...Map.groupBy(free, subjectOf)].flatMap(([name, whole]) => {
+    const { kept, limit } = withinLimits(whole, style);
+    if (limit)
+      problems.add(
+        `${name} has only ${countOf(kept)} of its ${countOf(whole)} records, for Route 53's limit of ${limit}`,
+      );
+    return kept;
+  });
+  return { sets: withMarks(sets, style), problems: [...problems] };
 }
 
 /**
@@ -30,14 +87,6 @@ export function planChanges(current: readonly RecordSet[], wanted: readonly Reco
   const later = ours.find((set) => isMark(set) && isLaterFormat(readMark(set)));
   if (later) throw new LaterFormatError(later.name);
   const [before, after] = [Map.groupBy(ours, subjectOf), Map.groupBy(wanted, subjectOf)];
-  for (const stranger of new Set(current).difference(new Set(ours))) {
-    if (after.get(subjectOf(stranger))?.some((set) => clashes(set, stranger))) {
-      const { type, name } = stranger;
-      throw new TerminalError(`the ${type} record ${name} belongs to someone else; remove it, or rename the service`);
-    }
-  }
-  for (const [name, sets] of after) checkSize(name, sets);
-
   const turn = (name: string): number => (before.has(name) ? (after.has(name) ? 1 : 2) : 0);
   const names = [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => turn(a) - turn(b));
   const batches: Change[][] = [];
@@ -52,8 +101,9 @@ export function planChanges(current: readonly RecordSet[], wanted: readonly Reco
 
 /** The same changes, without their conditions. */
 export function asUpserts(batch: readonly Change[]): Change[] {
-  const last = new Map(batch.map((change) => [`${change.set.name} ${change.set.type}`, change]));
-  const kept = batch.filter((change) => last.get(`${change.set.name} ${change.set.type}`) === change);
+  const idOf = ({ set }: Change): string => `${set.name} ${set.type} ${set.weighted?.id}`;
+  const last = new Map(batch.map((change) => [idOf(change), change]));
+  const kept = batch.filter((change) => last.get(idOf(change)) === change);
   return kept.map(({ action, set }) => ({ action: action === 'CREATE' ? 'UPSERT' : action, set }));
 }
 
@@ -77,15 +127,25 @@ function fits(sets: readonly RecordSet[]): boolean {
   return values.length <= LIMITS.valuesPerBatch && values.join('').length <= LIMITS.charactersPerBatch;
 }
 
-/** A change holds a name's old values and its new ones, so a name that fits only once could never be changed. */
-function checkSize(name: string, sets: readonly RecordSet[]): void {
-  const { valuesPerSet, valuesPerBatch, charactersPerBatch } = LIMITS;
-  const large = sets.find(({ values }) => values.length > valuesPerSet);
-  if (large) {
-    const count = `${large.values.length} ${large.type} records`;
-    throw new TerminalError(`${name} has ${count}, past Route 53's limit of ${valuesPerSet} in a record set`);
+const countOf = (sets: readonly RecordSet[]): number => sets.reduce((sum, { values }) => sum + values.length, 0);
+
+/** The first of one name's values, as many as fit, and the limit that kept the others out. */
+function withinLimits(sets: readonly RecordSet[], style: Style): { kept: RecordSet[]; limit?: string } {
+  const { valuesPerSet, weightedSets, valuesPerBatch, charactersPerBatch } = LIMITS;
+  // A change holds a name's old values and its new ones, so a name that fits only once could never be changed.
+  const fitsTwice = (some: readonly RecordSet[]): boolean =>
+    fits([some, some].flatMap((each) => withMarks(each, style)));
+  const firstOf = (count: number): RecordSet[] =>
+    sets.slice(0, Math.min(count, weightedSets)).map((set) => ({ ...set, values: set.values.slice(0, count) }));
+  let count = valuesPerSet;
+  while (!fitsTwice(firstOf(count))) count--;
+  const kept = firstOf(count);
+  if (countOf(kept) === countOf(sets)) return { kept };
+  if (count < valuesPerSet) {
+    return { kept, limit: `${valuesPerBatch} values and ${charactersPerBatch} characters in a change batch` };
   }
-  if (fits([...sets, ...sets])) return;
-  const limit = `${valuesPerBatch} values and ${charactersPerBatch} characters in a change batch`;
-  throw new TerminalError(`replacing the records of ${name} would pass Route 53's limit of ${limit}`);
+  return {
+    kept,
+    limit: sets.length > weightedSets ? `${weightedSets} weighted records` : `${valuesPerSet} in a record set`,
+  };
 }

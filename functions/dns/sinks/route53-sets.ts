@@ -3,7 +3,8 @@ import type { ResourceRecordSet, RRType } from '@aws-sdk/client-route-53';
 import { digest } from '../../../shared/runtime/digest.ts';
 import { FORMAT } from '../../../shared/store/format.ts';
 import { isHostName, parseAddress, plainName } from '../names.ts';
-import { joinName, srvLabels, type Target } from '../records.ts';
+import { answerOf, joinName, type Target } from '../records.ts';
+import { srvLabels } from '../service.ts';
 import type { Style } from './sink.ts';
 
 /** A record set in one spelling: its values sorted, and its name as `plainName` has it. */
@@ -12,12 +13,17 @@ export interface RecordSet {
   readonly type: RRType;
   readonly ttl: number;
   readonly values: readonly string[];
+  /** For one of several sets of the same name and type. */
+  readonly weighted?: { readonly id: string; readonly weight?: number };
   /** As Route 53 returned it, which is how a deletion must spell it. */
   readonly raw?: ResourceRecordSet;
 }
 
 /** A name's owner mark is a TXT record at this label below it, since nothing may sit beside a CNAME. */
 const MARK = '_outboard';
+
+/** How the ids of our weighted sets begin. */
+export const WEIGHTED = 'outboard-';
 
 export const isMark = ({ name, type }: RecordSet): boolean => type === 'TXT' && name.startsWith(`${MARK}.`);
 
@@ -30,54 +36,46 @@ export function readMark({ values }: RecordSet): { v: number; owner?: string; ty
   return { v: Number(field('v')), owner: field('owner'), types: field('types')?.split(',') ?? [] };
 }
 
-export interface Wanted {
-  /** With their marks. */
-  readonly sets: readonly RecordSet[];
-  readonly warnings: readonly string[];
-}
-
-export function setsOf(domain: string, targets: readonly Target[], { owner, ttl }: Style): Wanted {
-  const warnings: string[] = [];
-  const addressSets = (name: string, addresses: readonly string[]): RecordSet[] => {
-    const [hosts, ips] = [addresses.filter(isHostName), addresses.filter((address) => !isHostName(address))];
-    const alias = ips.length > 0 ? [] : hosts.slice(0, 1);
-    const leftOut = new Set(hosts).difference(new Set(alias));
-    if (leftOut.size > 0) warnings.push(`${name} leaves out ${[...leftOut].join(', ')}: a CNAME cannot share a name`);
-    return [
-      ...set(name, 'A', ips.filter(isIPv4)),
-      ...set(
-        name,
-        'AAAA',
-        ips.filter((ip) => !isIPv4(ip)),
-      ),
-      ...set(
-        name,
-        'CNAME',
-        alias.map((host) => `${host}.`),
-      ),
-    ];
-  };
+/** A service's sets, without their marks. */
+export function setsOf(domain: string, targets: readonly Target[], { ttl }: Style): RecordSet[] {
   const set = (name: string, type: RRType, values: readonly string[]): RecordSet[] =>
     values.length > 0 ? [{ name, type, ttl, values: [...new Set(values)].sort() }] : [];
 
-  const addresses = targets.flatMap(({ address, pod }) =>
-    [domain, ...(pod ? [joinName(pod, domain)] : [])].map((name) => ({ name, value: address })),
+  function addressSets(name: string, sharers: readonly Target[]): RecordSet[] {
+    if (!sharers.every(({ address }) => isHostName(address))) {
+      const { A = [], AAAA = [] } = Object.groupBy(answerOf(sharers), (ip) => (isIPv4(ip) ? 'A' : 'AAAA'));
+      return [...set(name, 'A', A), ...set(name, 'AAAA', AAAA)];
+    }
+    const hosts = [...new Set(sharers.map(({ address }) => `${address}.`))].sort();
+    // An answer holds one CNAME, and Route 53 takes turns among weighted ones.
+    return hosts.map((host) => {
+      const weighted = { id: WEIGHTED + digest([name, host]).slice(0, 16), weight: 1 };
+      return { name, type: 'CNAME', ttl, values: [host], ...(hosts.length > 1 && { weighted }) };
+    });
+  }
+
+  const addresses = targets.flatMap((target) =>
+    [domain, ...(target.pod ? [joinName(target.pod, domain)] : [])].map((name) => ({ name, value: target })),
   );
   const services = targets.flatMap(({ address, pod, ports }) => {
     const host = isHostName(address) ? address : joinName(pod, domain);
     return ports.map((port) => ({ name: joinName(srvLabels(port), domain), value: `10 10 ${port.port} ${host}.` }));
   });
-  const sets = [
-    ...byName(addresses).flatMap(([name, values]) => addressSets(name, values)),
+  return [
+    ...byName(addresses).flatMap(([name, sharers]) => addressSets(name, sharers)),
     ...byName(services).flatMap(([name, values]) => set(name, 'SRV', values)),
   ];
-  const marks = byName(sets.map(({ name, type }) => ({ name, value: type }))).flatMap(([name, types]) =>
-    set(joinName(MARK, name), 'TXT', [`"v=${FORMAT} owner=${owner} types=${types.join(',')}"`]),
-  );
-  return { sets: [...sets, ...marks], warnings };
 }
 
-function byName(records: readonly { name: string; value: string }[]): [string, string[]][] {
+export function withMarks(sets: readonly RecordSet[], { owner, ttl }: Style): RecordSet[] {
+  const marks = byName(sets.map(({ name, type }) => ({ name, value: type }))).map(([name, types]): RecordSet => {
+    const mark = `"v=${FORMAT} owner=${owner} types=${[...new Set(types)].join(',')}"`;
+    return { name: joinName(MARK, name), type: 'TXT', ttl, values: [mark] };
+  });
+  return [...sets, ...marks];
+}
+
+function byName<T>(records: readonly { name: string; value: T }[]): [string, T[]][] {
   return [...Map.groupBy(records, ({ name }) => name)].map(([name, all]) => [name, all.map(({ value }) => value)]);
 }
 
@@ -89,7 +87,8 @@ export function readSet(raw: ResourceRecordSet): RecordSet {
     return type === 'CNAME' || type === 'SRV' ? `${readName(value)}.` : value;
   };
   const values = (raw.ResourceRecords ?? []).map(({ Value = '' }) => spell(Value)).sort();
-  return { name: readName(raw.Name ?? ''), type, ttl: raw.TTL ?? 0, values, raw };
+  const weighted = raw.SetIdentifier ? { id: raw.SetIdentifier, weight: raw.Weight } : undefined;
+  return { name: readName(raw.Name ?? ''), type, ttl: raw.TTL ?? 0, values, weighted, raw };
 }
 
 /** Other escapes stay, since Route 53 sorts by them and none of our names has one. */
@@ -101,6 +100,7 @@ function readName(name: string): string {
   return plainName(unescaped);
 }
 
-export const contentOf = ({ name, type, ttl, values }: RecordSet): string => JSON.stringify([name, type, ttl, values]);
+export const contentOf = ({ name, type, ttl, values, weighted }: RecordSet): string =>
+  JSON.stringify([name, type, ttl, values, ...(weighted ? [weighted.id, weighted.weight] : [])]);
 
 export const fingerprintOf = (sets: readonly RecordSet[]): string => digest(sets.map(contentOf).sort()).slice(0, 32);

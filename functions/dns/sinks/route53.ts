@@ -7,12 +7,12 @@ import {
 } from '@aws-sdk/client-route-53';
 import { formatName } from '../../../shared/kube/kind.ts';
 import { CLIENT_TIMEOUTS } from '../../../shared/runtime/aws.ts';
-import { messageOf } from '../../../shared/runtime/errors.ts';
+import { messageOf, TerminalError } from '../../../shared/runtime/errors.ts';
 import { domainOf, serviceOf } from '../names.ts';
 import type { Route53Settings } from '../settings.ts';
-import { asUpserts, type Change, ownedSets, planChanges } from './route53-changes.ts';
-import { fingerprintOf, type RecordSet, readSet, setsOf } from './route53-sets.ts';
-import { BusyError, type DnsTools, type Sink } from './sink.ts';
+import { asUpserts, type Change, ownedSets, planChanges, writableSets } from './route53-changes.ts';
+import { fingerprintOf, type RecordSet, readSet, setsOf, withMarks } from './route53-sets.ts';
+import { BusyError, type DnsTools, listProblems, type Sink } from './sink.ts';
 
 /** The SDK's own retries would not wait their turn. */
 const client = new Route53Client({ requestHandler: CLIENT_TIMEOUTS, maxAttempts: 1 });
@@ -27,28 +27,31 @@ const PAGE_SIZE = { first: 50, later: 300 };
 export function route53Sink(settings: Route53Settings, tools: DnsTools): Sink {
   const { owner, dryRun, log } = tools;
   const { zone, ttl } = tools.settings;
+  const style = { owner, ttl };
   const name = `route53 ${settings.hostedZoneId}`;
   const hostedZone = new HostedZone(settings, tools);
   return {
     name,
 
-    fingerprint: (service, targets) => fingerprintOf(setsOf(domainOf(service, zone), targets, { owner, ttl }).sets),
+    fingerprint: (service, targets) => fingerprintOf(withMarks(setsOf(domainOf(service, zone), targets, style), style)),
 
     async write(service, targets) {
       const domain = domainOf(service, zone);
-      const { sets, warnings } = setsOf(domain, targets, { owner, ttl });
-      for (const warning of warnings) log.warn(warning, { sink: name });
-      const apply = async (spell: (batch: Change[]) => Change[]): Promise<void> => {
-        for (const batch of planChanges(await hostedZone.subtree(domain), sets, owner)) {
+      const apply = async (spell: (batch: Change[]) => Change[]): Promise<readonly string[]> => {
+        const current = await hostedZone.subtree(domain);
+        const { sets, problems } = writableSets(current, domain, targets, style);
+        for (const batch of planChanges(current, sets, owner)) {
           if (dryRun) log.info('dry run: would write', { sink: name, change: batch });
           else await hostedZone.change(spell(batch));
         }
+        return problems;
       };
-      await apply((batch) => batch).catch((error: unknown) => {
+      const problems = await apply((batch) => batch).catch((error: unknown) => {
         if (!messageOf(error).includes('already exists')) throw error;
         // If a stranger came between, planning again says so. If not, this is moto, which never forgets a deleted set.
         return apply(asUpserts);
       });
+      if (problems.length > 0) throw new TerminalError(listProblems(problems));
     },
 
     async scan() {
@@ -121,6 +124,15 @@ class HostedZone {
   }
 }
 
-function rawOf({ name, type, ttl, values, raw }: RecordSet): ResourceRecordSet {
-  return raw ?? { Name: `${name}.`, Type: type, TTL: ttl, ResourceRecords: values.map((Value) => ({ Value })) };
+function rawOf({ name, type, ttl, values, weighted, raw }: RecordSet): ResourceRecordSet {
+  if (raw) return raw;
+  const ResourceRecords = values.map((Value) => ({ Value }));
+  return {
+    Name: `${name}.`,
+    Type: type,
+    TTL: ttl,
+    ResourceRecords,
+    SetIdentifier: weighted?.id,
+    Weight: weighted?.weight,
+  };
 }

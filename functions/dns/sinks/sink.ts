@@ -22,7 +22,10 @@ export interface Published {
 export interface Sink {
   /** For people, and in the ledger. */
   readonly name: string;
-  /** Makes a service's records those of these targets, writing only the difference. No targets, no records. */
+  /**
+   * Makes a service's records those of these targets, writing only the difference. No targets, no records. What it
+   * cannot write it leaves out, and names in a `TerminalError` once the rest is written.
+   */
   write(service: ServiceName, targets: readonly Target[]): Promise<void>;
   scan(): Promise<Published[]>;
   /**
@@ -35,4 +38,12 @@ export interface Sink {
 /** The sink has no room for more requests just now. That is no failure. */
 export class BusyError extends Error {
   override readonly name: string = 'BusyError';
+}
+
+const MOST_LISTED = 10;
+
+/** At a length that fits an error. */
+export function listProblems(problems: readonly string[]): string {
+  const more = problems.length - MOST_LISTED;
+  return [...problems.slice(0, MOST_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].join('; ');
 }

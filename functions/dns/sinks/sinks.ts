@@ -4,6 +4,11 @@ import type { Route53Settings } from '../settings.ts';
 import type { DnsTools, Sink } from './sink.ts';
 
 export const etcdModule = lazyModule<typeof import('./etcd.ts')>('dns/etcd', './etcd.ts', import.meta.url);
+export const grpcModule = lazyModule<typeof import('./etcd-grpc.ts')>(
+  'dns/etcd-grpc',
+  './etcd-grpc.ts',
+  import.meta.url,
+);
 export const route53Module = lazyModule<typeof import('./route53.ts')>('dns/route53', './route53.ts', import.meta.url);
 
 export async function sinksOf(tools: DnsTools): Promise<Sink[]> {

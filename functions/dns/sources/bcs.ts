@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { defineKind, type Kind } from '../../../shared/kube/kind.ts';
-import type { Decoder, Description, Endpoint, Port } from '../service.ts';
+import { causeOf, type Decoder, type Description, type Endpoint, type Port, sift } from '../service.ts';
 import type { Format } from './format.ts';
 
 /** BCS is written in Go, where absent, null and the zero value all mean "none". */
@@ -9,26 +9,40 @@ const text = orNone(z.string(), '');
 const number = orNone(z.number(), 0);
 const listOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> => orNone(z.array(item), []);
 
-const Ports = listOf(
-  z.object({ name: text, protocol: text, servicePort: number, containerPort: number, hostPort: number }),
-);
-
-const Service = z.object({ spec: z.object({ clusterIP: listOf(z.string()), ports: Ports }).nullish() });
-
-const Endpoints = z.object({
-  eps: listOf(
-    z.object({
-      networkMode: text,
-      nodeIP: text,
-      containerIP: text,
-      targetRef: z.object({ name: text }).nullish(),
-      ports: Ports,
-    }),
-  ),
+const ListedPort = z.object({
+  name: text,
+  protocol: text,
+  servicePort: number,
+  containerPort: number,
+  hostPort: number,
 });
 
+/** Lists are read an item at a time, so that a malformed item spoils only itself. */
+const items = listOf(z.unknown());
+
+const Service = z.object({ spec: z.object({ clusterIP: items, ports: items }).nullish() });
+
+const Endpoints = z.object({ eps: items });
+
+const ListedEndpoint = z.object({
+  networkMode: text,
+  nodeIP: text,
+  containerIP: text,
+  targetRef: z.object({ name: text }).nullish(),
+  ports: listOf(ListedPort),
+});
+
+function parseItems<T>(field: string, list: readonly unknown[], schema: z.ZodType<T>, problems: string[]): T[] {
+  const parse = (item: unknown, index: number): T => {
+    const { success, data, error } = schema.safeParse(item);
+    if (success) return data;
+    throw new Error(`${field}[${index}]: ${causeOf(error)}`);
+  };
+  return sift(list, parse, problems);
+}
+
 /** A port with no name, or no number in that place, has no SRV record. */
-function portsOf(ports: z.output<typeof Ports>, place: 'servicePort' | 'containerPort' | 'hostPort'): Port[] {
+function portsOf(ports: z.output<typeof ListedPort>[], place: 'servicePort' | 'containerPort' | 'hostPort'): Port[] {
   return ports
     .filter((port) => port.name !== '' && port[place] > 0)
     .map((port) => ({ name: port.name, protocol: port.protocol || 'tcp', port: port[place] }));
@@ -36,13 +50,18 @@ function portsOf(ports: z.output<typeof Ports>, place: 'servicePort' | 'containe
 
 export function decodeService(json: unknown): Description {
   const { clusterIP = [], ports = [] } = Service.parse(json).spec ?? {};
-  // `None` is how Kubernetes says headless, and would pass for a host name.
-  const clusterIPs = clusterIP.filter((address) => !/^(none)?$/i.test(address));
-  return { clusterIPs, ports: portsOf(ports, 'servicePort') };
+  const problems: string[] = [];
+  return {
+    // `None` is how Kubernetes says headless, and would pass for a host name.
+    clusterIPs: parseItems('clusterIP', clusterIP, text, problems).filter((address) => !/^(none)?$/i.test(address)),
+    ports: portsOf(parseItems('ports', ports, ListedPort, problems), 'servicePort'),
+    problems,
+  };
 }
 
 export function decodeEndpoints(json: unknown): Description {
-  const endpoints = Endpoints.parse(json).eps.map(
+  const problems: string[] = [];
+  const endpoints = parseItems('eps', Endpoints.parse(json).eps, ListedEndpoint, problems).map(
     ({ networkMode, nodeIP, containerIP, targetRef, ports }): Endpoint => {
       const mode = networkMode.toLowerCase();
       if (mode === 'none') return { ports: [] };
@@ -53,7 +72,7 @@ export function decodeEndpoints(json: unknown): Description {
       };
     },
   );
-  return { endpoints };
+  return { endpoints, problems };
 }
 
 /** The CRD keeps whatever is in `spec`, since other software reads fields that Outboard does not know. */

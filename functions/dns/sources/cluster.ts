@@ -1,38 +1,37 @@
 import { watch } from '../../../shared/controller/watch.ts';
-import { describeObject, metadataOf } from '../../../shared/kube/kind.ts';
-import { parseLabel } from '../names.ts';
-import { describe } from '../service.ts';
+import { describeObject, type Kind, type KubeObject, metadataOf } from '../../../shared/kube/kind.ts';
+import type { ServiceName } from '../names.ts';
+import type { DnsTools } from '../sinks/sink.ts';
 import type { ObjectPart } from './format.ts';
-import type { ServiceSource } from './source.ts';
+import { type Part, readItem } from './source.ts';
 
 /** Another source may have a service whose name no object can have. */
 const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]*$/;
 
-export function clusterServices(cluster: string, parts: readonly ObjectPart[]): ServiceSource {
+export function clusterPart(cluster: string, { kind, decode, auxiliary }: ObjectPart): Part {
+  // An object that fails its schema is still an item, so the check is left until it is decoded.
+  const unchecked: Kind = { ...kind, parse: (object) => object };
+
+  async function objectsOf(tools: DnsTools, only?: ServiceName): Promise<KubeObject[]> {
+    if (!only) return tools.cluster(cluster).list(unchecked);
+    if (!OBJECT_NAME.test(only.name) || !OBJECT_NAME.test(only.namespace)) return [];
+    const object = await tools.cluster(cluster).get(unchecked, only);
+    return object ? [object] : [];
+  }
+
   return {
-    watches: parts.map(({ kind }) =>
-      watch(metadataOf(kind), {
-        on: [cluster],
-        keep: ({ metadata }) => metadata.generation ?? metadata.resourceVersion,
+    source: `cluster ${cluster}`,
+    name: `cluster ${cluster} ${kind.kind}`,
+    auxiliary,
+    watch: watch(metadataOf(kind), {
+      on: [cluster],
+      keep: ({ metadata }) => metadata.generation ?? metadata.resourceVersion,
+    }),
+    read: async (tools, only) =>
+      (await objectsOf(tools, only)).map((object) => {
+        const { namespace = '', name } = object.metadata;
+        const origin = `cluster ${cluster}: ${describeObject(kind, object.metadata)}`;
+        return readItem({ namespace, name }, tools.settings.zone, origin, () => decode(kind.parse(object), name));
       }),
-    ),
-
-    async read(service, tools) {
-      if (!OBJECT_NAME.test(service.name) || !OBJECT_NAME.test(service.namespace)) return [];
-      const findings = parts.map(async ({ kind, decode, auxiliary }) => {
-        const object = await tools.cluster(cluster).get(kind, service);
-        if (!object) return [];
-        const origin = `cluster ${cluster}: ${describeObject(kind, service)}`;
-        return { auxiliary, description: describe(origin, () => decode(object, parseLabel(service.name, 'service'))) };
-      });
-      return (await Promise.all(findings)).flat();
-    },
-
-    async list(tools) {
-      const lists = parts.flatMap(({ kind, auxiliary }) =>
-        auxiliary ? [] : tools.cluster(cluster).list(metadataOf(kind)),
-      );
-      return (await Promise.all(lists)).flat().map(({ metadata: { namespace = '', name } }) => ({ namespace, name }));
-    },
   };
 }

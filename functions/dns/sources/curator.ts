@@ -3,17 +3,23 @@ import { isLabel } from '../names.ts';
 import type { Description } from '../service.ts';
 import type { Format } from './format.ts';
 
-const Instance = z.object({ address: z.string(), port: z.number().nullish() });
+const Instance = z.object({ address: z.string(), port: z.number().nullish(), sslPort: z.number().nullish() });
+
+/** As Spring's own clients have it, an instance is up if its status says so, in any case, or says nothing. */
+const NotUp = z.string().refine((status) => status.trim() !== '' && status.toUpperCase() !== 'UP');
 
 const LeftOut = z.union([
   z.object({ enabled: z.literal(false) }),
-  z.object({ payload: z.object({ metadata: z.object({ instance_status: z.literal('OUT_OF_SERVICE') }) }) }),
+  z.object({ payload: z.object({ metadata: z.object({ instance_status: NotUp }) }) }),
 ]);
 
 export function decodeInstance(json: unknown, id: string): Description {
   if (LeftOut.safeParse(json).success) return { endpoints: [] };
-  const { address, port } = Instance.parse(json);
-  const ports = port ? [{ name: 'http', protocol: 'tcp', port }] : [];
+  const { address, port: http, sslPort: https } = Instance.parse(json);
+  // Spring says -1 for a connector that is turned off.
+  const ports = Object.entries({ http, https }).flatMap(([name, port]) =>
+    port && port > 0 ? { name, protocol: 'tcp', port } : [],
+  );
   // An id is any text, such as host:port, and nobody chose it to be a DNS name.
   return { endpoints: [{ name: isLabel(id.toLowerCase()) ? id : undefined, address, ports }] };
 }

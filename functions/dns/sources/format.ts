@@ -1,14 +1,14 @@
 import type { Kind } from '../../../shared/kube/kind.ts';
 import type { Decoder } from '../service.ts';
 
-interface Part {
+interface Decoded {
   readonly decode: Decoder;
-  /** True if it never lists endpoints. A service of which nothing else is left counts as gone. */
+  /** True if it never lists endpoints. One that is edited to have no address is then a change, and no deletion. */
   readonly auxiliary?: boolean;
 }
 
 /** One tree of a ZooKeeper format. Its leaves hold JSON. */
-export interface Branch extends Part {
+export interface Branch extends Decoded {
   /** Where it is below the source's `root`. Empty for the root itself. */
   readonly path: string;
   /** What the nodes at each level are named after, from the top. */
@@ -16,7 +16,7 @@ export interface Branch extends Part {
 }
 
 /** One namespaced kind of a cluster format. An object is named as its service, and is decoded whole. */
-export interface ObjectPart extends Part {
+export interface ObjectPart extends Decoded {
   readonly kind: Kind;
 }
 

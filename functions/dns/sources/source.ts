@@ -1,18 +1,47 @@
-import type { Tools } from '../../../shared/controller/define.ts';
 import type { Watch } from '../../../shared/controller/watch.ts';
 import type { ServiceName } from '../names.ts';
-import type { Description } from '../service.ts';
+import { domainOf } from '../names.ts';
+import { causeOf, type Description, describe } from '../service.ts';
+import type { DnsTools } from '../sinks/sink.ts';
 
-export interface Finding {
+/** In a `ServiceName`, stands for the names that a node hides, if its children cannot be listed. */
+export const HIDDEN = '*';
+
+/** One node or object, as it was read. Each of its problems begins with where it is. */
+export interface Item {
+  readonly service: ServiceName;
   readonly description: Description;
-  /** It does not show that the service still exists. */
-  readonly auxiliary?: boolean;
+  /** Nothing is known of what it says. */
+  readonly unreadable?: boolean;
+  /** It is an inner node, so not even the names beneath it are known. */
+  readonly hidesOthers?: boolean;
 }
 
-/** Where services are described. A read is of the latest state, and is whole or throws. */
-export interface ServiceSource {
-  readonly watches: readonly Watch[];
-  read(service: ServiceName, tools: Tools<unknown>): Promise<Finding[]>;
-  /** The services that exist, found by names alone. */
-  list(tools: Tools<unknown>): Promise<ServiceName[]>;
+/** One tree or kind of one source. */
+export interface Part {
+  /** These two are in the ledger, and stay the same when an ensemble moves to other hosts. */
+  readonly source: string;
+  readonly name: string;
+  readonly auxiliary?: boolean;
+  /** Each instance has a node of its own. */
+  readonly byInstance?: boolean;
+  readonly watch: Watch;
+  /** The latest state of one service, or of all. It throws if the source cannot be read. */
+  read(tools: DnsTools, only?: ServiceName): Promise<Item[]>;
 }
+
+export function readItem(service: ServiceName, zone: string, origin: string, decode: () => Description): Item {
+  try {
+    const description = describe(domainOf(service, zone), decode);
+    const problems = description.problems.map((problem) => `${origin}: ${problem}`);
+    return { service, description: { ...description, problems } };
+  } catch (error) {
+    return unreadableItem(service, `${origin}: ${causeOf(error)}`);
+  }
+}
+
+export const unreadableItem = (service: ServiceName, problem: string): Item => ({
+  service,
+  description: { problems: [problem] },
+  unreadable: true,
+});

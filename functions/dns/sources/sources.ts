@@ -1,16 +1,18 @@
 import type { Setup } from '../../../shared/controller/define.ts';
 import { SettingsError } from '../../../shared/settings/problems.ts';
+import { joinPath } from '../../../shared/zookeeper/settings.ts';
 import type { DnsSettings } from '../settings.ts';
-import { clusterServices } from './cluster.ts';
+import { clusterPart } from './cluster.ts';
 import type { Format } from './format.ts';
-import type { ServiceSource } from './source.ts';
-import { zookeeperServices } from './zookeeper.ts';
+import type { Part } from './source.ts';
+import { zookeeperPart } from './zookeeper.ts';
 
 export type Formats = Readonly<Record<string, Format>>;
 
-/** The configured sources, as one. */
-export function sourcesOf({ settings, clusters }: Setup<DnsSettings>, formats: Formats): ServiceSource {
-  const sources = settings.sources.map(({ zookeeper, cluster = '', format = 'bcs' }, index) => {
+/** The parts of the configured sources, in order. */
+export function partsOf({ settings, clusters }: Setup<DnsSettings>, formats: Formats): Part[] {
+  const roots = settings.sources.map(({ zookeeper }) => zookeeper && joinPath(zookeeper.chroot, zookeeper.root));
+  return settings.sources.flatMap(({ zookeeper, cluster = '', format = 'bcs' }, index) => {
     const check = (field: string, value: string, known: readonly string[]): void => {
       if (known.includes(value)) return;
       const expected = `expected one of ${known.join(', ')}, not ${JSON.stringify(value)}`;
@@ -19,15 +21,12 @@ export function sourcesOf({ settings, clusters }: Setup<DnsSettings>, formats: F
     const formatsFor = (place: keyof Format): string[] => Object.keys(formats).filter((name) => formats[name]?.[place]);
     if (zookeeper) {
       check('zookeeper.format', zookeeper.format, formatsFor('zookeeper'));
-      return zookeeperServices(zookeeper, formats[zookeeper.format]?.zookeeper ?? []);
+      const namesakes = roots.slice(0, index).filter((root) => root === roots[index]).length;
+      const source = `zookeeper ${roots[index]}${namesakes > 0 ? ` (${namesakes + 1})` : ''}`;
+      return (formats[zookeeper.format]?.zookeeper ?? []).map((branch) => zookeeperPart(source, zookeeper, branch));
     }
     check('cluster', cluster, clusters);
     check('format', format, formatsFor('cluster'));
-    return clusterServices(cluster, formats[format]?.cluster ?? []);
+    return (formats[format]?.cluster ?? []).map((part) => clusterPart(cluster, part));
   });
-  return {
-    watches: sources.flatMap(({ watches }) => watches),
-    read: async (service, tools) => (await Promise.all(sources.map((source) => source.read(service, tools)))).flat(),
-    list: async (tools) => (await Promise.all(sources.map((source) => source.list(tools)))).flat(),
-  };
 }

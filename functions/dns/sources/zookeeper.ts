@@ -3,11 +3,11 @@ import { watchSource } from '../../../shared/controller/watch.ts';
 import { zookeeperSource } from '../../../shared/sources/zookeeper.ts';
 import type { Session } from '../../../shared/zookeeper/session.ts';
 import { describeEnsemble, joinPath } from '../../../shared/zookeeper/settings.ts';
-import { parseLabel, type ServiceName } from '../names.ts';
-import { describe, parseJson } from '../service.ts';
+import type { ServiceName } from '../names.ts';
+import { parseJson } from '../service.ts';
 import type { ZooKeeperSettings } from '../settings.ts';
 import type { Branch } from './format.ts';
-import type { Finding, ServiceSource } from './source.ts';
+import { HIDDEN, type Item, type Part, readItem, unreadableItem } from './source.ts';
 
 export const zookeeperReader = lazyModule<typeof import('../../../shared/zookeeper/reader.ts')>(
   'zookeeper/reader',
@@ -15,65 +15,60 @@ export const zookeeperReader = lazyModule<typeof import('../../../shared/zookeep
   import.meta.url,
 );
 
-export function zookeeperServices(settings: ZooKeeperSettings, branches: readonly Branch[]): ServiceSource {
+export function zookeeperPart(source: string, settings: ZooKeeperSettings, branch: Branch): Part {
   const { root, format: _, namespace: fixedNamespace, ...ensemble } = settings;
+  const { levels, decode, auxiliary } = branch;
+  const top = joinPath(root, branch.path);
 
-  /** `names` lead from the branch down to a leaf. */
-  function serviceAt({ levels }: Branch, names: readonly string[]): ServiceName {
-    const at = (level: 'namespace' | 'service'): string | undefined => names[levels.indexOf(level)]?.toLowerCase();
-    return { namespace: at('namespace') ?? fixedNamespace, name: at('service') ?? '' };
-  }
-
-  /** The leaves of a branch, in order: all of them, or one service's in any letter case. */
-  async function leavesOf(session: Session, { path, levels }: Branch, only?: ServiceName): Promise<string[][]> {
-    if (only && !levels.includes('namespace') && only.namespace !== fixedNamespace) return [];
-    let found: string[][] = [[]];
-    for (const level of levels) {
-      const wanted = { namespace: only?.namespace, service: only?.name, instance: undefined }[level];
-      const below = found.map(async (names) => {
-        const children = (await session.children(joinPath(root, path, ...names))) ?? [];
-        const chosen = children.filter((child) => wanted === undefined || child.toLowerCase() === wanted);
-        return chosen.sort().map((child) => [...names, child]);
-      });
-      found = (await Promise.all(below)).flat();
-    }
-    return found;
-  }
-
-  async function readBranch(session: Session, branch: Branch, service: ServiceName): Promise<Finding[]> {
-    const findings = (await leavesOf(session, branch, service)).map(async (names) => {
-      const path = joinPath(root, branch.path, ...names);
-      const node = await session.get(path);
-      if (!node) return [];
-      const description = describe(`${describeEnsemble(ensemble)}: ${joinPath(ensemble.chroot, path)}`, () => {
-        parseLabel(service.namespace, 'namespace');
-        parseLabel(service.name, 'service');
-        return branch.decode(parseJson(node.data), names.at(-1) as string);
-      });
-      return { description, auxiliary: branch.auxiliary };
-    });
-    return (await Promise.all(findings)).flat();
+  /** `names` lead down from the top of the branch. */
+  function serviceAt(names: readonly string[]): ServiceName {
+    const at = (level: 'namespace' | 'service'): string => names[levels.indexOf(level)]?.toLowerCase() ?? HIDDEN;
+    return { namespace: levels.includes('namespace') ? at('namespace') : fixedNamespace, name: at('service') };
   }
 
   return {
-    watches: branches.map((branch) =>
-      watchSource(zookeeperSource(ensemble, { root: joinPath(root, branch.path), depth: branch.levels.length }), {
-        keep: (version) => version,
-        keys: ({ cluster, name }) => [{ cluster, ...serviceAt(branch, name.split('/')) }],
-      }),
-    ),
+    source,
+    name: `${source} ${branch.path}`.trim(),
+    auxiliary,
+    byInstance: levels.includes('instance'),
+    watch: watchSource(zookeeperSource(ensemble, { root: top, depth: levels.length }), {
+      keep: (version) => version,
+      keys: ({ cluster, name }) => [{ cluster, ...serviceAt(name.split('/')) }],
+    }),
 
-    read: async (service, tools) =>
-      (await zookeeperReader.load()).readLatest(ensemble, tools, async (session) =>
-        (await Promise.all(branches.map((branch) => readBranch(session, branch, service)))).flat(),
-      ),
+    async read(tools, only) {
+      if (only && !levels.includes('namespace') && only.namespace !== fixedNamespace) return [];
+      const { readLatest, NoAuthError } = await zookeeperReader.load();
 
-    list: async (tools) =>
-      (await zookeeperReader.load()).readLatest(ensemble, tools, async (session) => {
-        const lists = branches
-          .filter(({ auxiliary }) => !auxiliary)
-          .map(async (branch) => (await leavesOf(session, branch)).map((names) => serviceAt(branch, names)));
-        return (await Promise.all(lists)).flat();
-      }),
+      async function readLeaf(session: Session, names: readonly string[]): Promise<Item[]> {
+        const path = joinPath(top, ...names);
+        const data = await session.get(path);
+        if (!data) return [];
+        const origin = `${describeEnsemble(ensemble)}: ${joinPath(ensemble.chroot, path)}`;
+        const decodeNode = (): ReturnType<typeof decode> => decode(parseJson(data), names.at(-1) as string);
+        return [readItem(serviceAt(names), tools.settings.zone, origin, decodeNode)];
+      }
+
+      /** In order, and with the service's name in any letter case. */
+      async function readBelow(session: Session, names: readonly string[]): Promise<Item[]> {
+        const level = levels[names.length];
+        if (!level) return readLeaf(session, names);
+        const wanted = { namespace: only?.namespace, service: only?.name, instance: undefined }[level];
+        const children = (await session.children(joinPath(top, ...names))) ?? [];
+        const items = children
+          .filter((child) => wanted === undefined || child.toLowerCase() === wanted)
+          .sort()
+          .map((child) =>
+            readBelow(session, [...names, child]).catch((error: unknown) => {
+              if (!(error instanceof NoAuthError)) throw error;
+              const item = unreadableItem(serviceAt([...names, child]), error.message);
+              return { ...item, hidesOthers: names.length + 1 < levels.length };
+            }),
+          );
+        return (await Promise.all(items)).flat();
+      }
+
+      return readLatest(ensemble, tools, (session) => readBelow(session, []));
+    },
   };
 }

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { Entry } from '../../functions/dns/entry.ts';
-import { systemClock } from '../../shared/runtime/clock.ts';
-import { CONFIRMATION_LASTS, confirmHold, Holds, listHolds } from '../../shared/store/holds.ts';
-import { Ledger } from '../../shared/store/ledger.ts';
-import { turnTaker } from '../../shared/store/turns.ts';
-import stored from '../formats/dns-rows-1.json' with { type: 'json' };
-import { useBackend } from '../support/backend.ts';
+import { Entry } from '../../../functions/dns/entry.ts';
+import { systemClock } from '../../../shared/runtime/clock.ts';
+import { CONFIRMATION_LASTS, confirmHold, Holds, listHolds } from '../../../shared/store/holds.ts';
+import { Ledger } from '../../../shared/store/ledger.ts';
+import { turnTaker } from '../../../shared/store/turns.ts';
+import stored from '../../formats/dns-rows-1.json' with { type: 'json' };
+import { useBackend } from '../../support/backend.ts';
 
 const backend = useBackend('test', []);
 const never = new AbortController().signal;
@@ -29,7 +29,6 @@ test('rows of format 1 are read', async () => {
   for (const row of Object.values(stored)) await put(row);
   expect(Entry.parse(await new Ledger(backend.table, 'dns').read('shop/web'))).toEqual({
     written: { 'route53 Z1': '0123456789abcdef0123456789abcdef' },
-    virtual: { goneAt: 900 },
     goneAt: 1000,
     heldAmong: 50,
     removedAt: 3000,

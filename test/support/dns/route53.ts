@@ -4,9 +4,9 @@ import {
   ListResourceRecordSetsCommand,
   Route53Client,
 } from '@aws-sdk/client-route-53';
-import { emulatorClientOptions } from '../../infra/local/aws/service.ts';
-import { Child } from '../../infra/local/child.ts';
-import { answers, freePort, LOOPBACK } from '../../infra/local/loopback.ts';
+import { emulatorClientOptions } from '../../../infra/local/aws/service.ts';
+import { Child } from '../../../infra/local/child.ts';
+import { answers, freePort, LOOPBACK } from '../../../infra/local/loopback.ts';
 
 /** moto, with one hosted zone. Names are given and returned without `.svc.<zone>`. */
 export async function startRoute53(command: string, zone: string, cleanup: AsyncDisposableStack) {
@@ -17,21 +17,30 @@ export async function startRoute53(command: string, zone: string, cleanup: Async
   cleanup.defer(() => child.stop());
   await child.until(() => answers(`${url}/moto-api/`));
   const client = new Route53Client(emulatorClientOptions(url));
-  const { HostedZone } = await client.send(new CreateHostedZoneCommand({ Name: zone, CallerReference: 'test' }));
-  const HostedZoneId = HostedZone.Id.replace('/hostedzone/', '');
+  let HostedZoneId: string;
+  /** Goes on with an empty hosted zone. */
+  async function newZone() {
+    const request = new CreateHostedZoneCommand({ Name: zone, CallerReference: crypto.randomUUID() });
+    HostedZoneId = (await client.send(request)).HostedZone.Id.replace('/hostedzone/', '');
+  }
+  await newZone();
   const suffix = `.svc.${zone}.`;
 
   return {
     url,
-    hostedZoneId: HostedZoneId,
+    newZone,
+    get hostedZoneId() {
+      return HostedZoneId;
+    },
     /** The values at and below a name, or all of them, by `name type`. */
     async records(under?: string): Promise<Record<string, string[]>> {
       const found = {};
       for (let from = {}; from; ) {
         const page = await client.send(new ListResourceRecordSetsCommand({ HostedZoneId, ...from }));
-        for (const { Name, Type, ResourceRecords } of page.ResourceRecordSets) {
+        for (const { Name, Type, Weight, ResourceRecords } of page.ResourceRecordSets) {
           if (!`.${Name}`.endsWith(under ? `.${under}${suffix}` : suffix)) continue;
-          found[`${Name.replace(suffix, '')} ${Type}`] = ResourceRecords.map(({ Value }) => Value);
+          const id = `${Name.replace(suffix, '')} ${Type}${Weight ? ' weighted' : ''}`;
+          found[id] = [...(found[id] ?? []), ...ResourceRecords.map(({ Value }) => Value)].sort();
         }
         from = page.IsTruncated && { StartRecordName: page.NextRecordName, StartRecordType: page.NextRecordType };
       }

@@ -1,0 +1,196 @@
+import { describe, expect, test, vi } from 'vitest';
+import { dnsController } from '../../../functions/dns/controller.ts';
+import { install } from '../../../shared/controller/install.ts';
+import { createTools } from '../../../shared/handler/tools.ts';
+import { useDns } from '../../support/dns/rig.ts';
+import { hasServers, pods, SVC, ZONE } from '../../support/dns/servers.ts';
+
+describe.skipIf(!hasServers)('upkeep', () => {
+  const { rig, zk, dns, route53, endpoint, a, configure, withRoute53 } = useDns({ deleteDelay: '0s' });
+  const run = (key) => rig.reconcile('dns', key);
+  const refusal = (status, code, message) => ({
+    status,
+    body: `<ErrorResponse><Error><Code>${code}</Code><Message>${message}</Message></Error></ErrorResponse>`,
+  });
+
+  /** The definition and its tools, as the CLI has them. */
+  function direct(definition = dnsController(), settings = rig.installation.settings) {
+    const installed = install(definition, settings);
+    const runtime = rig.runtime('dns');
+    const tools = createTools(
+      installed,
+      runtime,
+      { at: Date.now() + 60_000, signal: new AbortController().signal },
+      runtime.log,
+    );
+    return { tools, definition, run: (id) => definition.reconcile({ ...tools, id, key: installed.keys.parse(id) }) };
+  }
+
+  test('a dry run logs what it would write or remove, and does neither', async () => {
+    const { sinks } = await withRoute53({ dryRun: true });
+    const told = () => rig.logs('dns').filter((line) => /would write.*pod-0/.test(line));
+    await endpoint('dry/web', pods('192.0.2.1'));
+    await run('dry/web');
+    expect(told()).toHaveLength(2);
+    expect([await a('web.dry'), await route53.records(), await rig.ledger('dns').read('dry/web')]).toEqual([
+      [],
+      {},
+      undefined,
+    ]);
+
+    configure({ sinks });
+    await run('dry/web');
+    await zk.remove('/blueking/endpoint/dry');
+    configure({ sinks, dryRun: true });
+    await run('dry/web');
+    expect(told()).toHaveLength(4);
+    expect(await a('web.dry')).toEqual(['192.0.2.1']);
+    expect(await route53.records()).toHaveProperty(['web.dry A']);
+    expect(await rig.ledger('dns').read('dry/web')).not.toHaveProperty('goneAt');
+  });
+
+  test("cleanup removes our records from both sinks and leaves a stranger's, and a later run writes them again", async () => {
+    await withRoute53();
+    await endpoint('clean/web', pods('192.0.2.1'));
+    await route53.upsert('theirs.web.clean', 'A', '192.0.2.9');
+    await dns.put(`${SVC}/clean/theirs`, { host: '192.0.2.9', owner: 'other' });
+    await run('clean/web');
+    const { definition, tools } = direct();
+    const outputs = await Array.fromAsync(definition.cleanup(tools));
+    expect(outputs.map(({ description }) => description.endsWith(`web.clean.svc.${ZONE}`))).toEqual([true, true]);
+    expect(await dns.services('clean')).toEqual(['theirs', 'web']);
+    for (const output of outputs) await output.remove();
+    expect(await dns.services('clean')).toEqual(['theirs']);
+    expect(await route53.records()).toEqual({ 'theirs.web.clean A': ['192.0.2.9'] });
+    await run('clean/web');
+    expect(await route53.records()).toHaveProperty(['web.clean A']);
+  });
+
+  test("the audit finds our records that nothing implies and those that were altered, and leaves another owner's", async () => {
+    await withRoute53({ maxDeleteFraction: 1 });
+    await endpoint('shop/web', pods('192.0.2.1'));
+    await rig.settle();
+    await dns.put(`${SVC}/lost/ours/a`, { host: '192.0.2.1', owner: 'test' });
+    await dns.put(`${SVC}/lost/theirs/a`, { host: '192.0.2.1', owner: 'other' });
+    await route53.upsert('hosted.lost', 'A', '192.0.2.1');
+    await route53.upsert('_outboard.hosted.lost', 'TXT', '"v=1 owner=test types=A"');
+    await route53.upsert('web.shop', 'A', '192.0.2.66');
+    await run('audit');
+    await rig.resync();
+    expect([await dns.services('lost'), await route53.records('lost')]).toEqual([['theirs'], {}]);
+    expect(await route53.records('shop')).toMatchObject({ 'web.shop A': ['192.0.2.1'] });
+  });
+
+  test.for([
+    { what: 'published', before: undefined, after: pods('192.0.2.1') },
+    { what: 'changed', before: pods('192.0.2.1'), after: pods('192.0.2.2') },
+    { what: 'removed', before: pods('192.0.2.1'), after: undefined },
+  ])('the audit leaves the ledger as it is for a service that was $what during its scan', async ({ before, after }) => {
+    await withRoute53();
+    const { tools, run } = direct();
+    async function become(node) {
+      await (node ? endpoint('shop/web', node) : zk.remove('/blueking'));
+      await run('shop/web');
+    }
+    if (before) await become(before);
+    const entries = await Array.fromAsync(tools.ledger.entries());
+    await become(after);
+    const row = await tools.ledger.read('shop/web');
+    vi.spyOn(tools.ledger, 'entries').mockImplementationOnce(async function* () {
+      yield* entries;
+    });
+    await run('audit');
+    expect(await tools.ledger.read('shop/web')).toEqual(row);
+  });
+
+  test("a removal that comes between the audit's last read and its write is not undone", async () => {
+    await withRoute53();
+    await endpoint('shop/web', pods('192.0.2.1'));
+    await run('shop/web');
+    await route53.upsert('web.shop', 'A', '192.0.2.66');
+    const audit = direct();
+    vi.spyOn(audit.tools.ledger, 'update').mockImplementationOnce(async (...change) => {
+      await zk.remove('/blueking');
+      await run('shop/web');
+      return rig.ledger('dns').update(...change);
+    });
+    await audit.run('audit');
+    expect(await rig.ledger('dns').read('shop/web')).toHaveProperty('removedAt');
+  });
+
+  test('a service deleted while the relay was down is removed, and its row ten minutes later', async () => {
+    await endpoint('shop/web', pods('192.0.2.1'));
+    await run('shop/web');
+    await zk.remove('/blueking');
+    await rig.settle();
+    expect(await a('web.shop')).toEqual([]);
+    rig.advance(600_000);
+    await rig.resync();
+    expect(await rig.ledger('dns').read('shop/web')).toBeUndefined();
+  });
+
+  test("a team's own format is read", async () => {
+    await zk.put({ '/own/web': { ips: ['192.0.2.1'] } });
+    const decode = ({ ips }) => ({ endpoints: ips.map((address) => ({ address, ports: [] })) });
+    const { settings } = rig.installation;
+    const sources = [{ zookeeper: { hosts: [zk.host], root: '/own', format: 'plain', namespace: 'own' } }];
+    const controllers = { dns: { zone: ZONE, sources, sinks: [{ etcd: { endpoints: [dns.etcdUrl] } }] } };
+    const definition = dnsController({ plain: { zookeeper: [{ path: '', levels: ['service'], decode }] } });
+    await direct(definition, { ...settings, controllers }).run('own/web');
+    expect(await a('web.own')).toEqual(['192.0.2.1']);
+  });
+
+  test("a stranger's record that comes between the read and the write is not overwritten", async () => {
+    const aws = await withRoute53();
+    aws.intercept = async ({ isChange }, proceed) => {
+      if (!isChange) return proceed();
+      await route53.upsert('web.race', 'A', '192.0.2.9');
+      // moto does not look for a set of the same name and type, so Route 53's refusal is played here.
+      return refusal(400, 'InvalidChangeBatch', 'Tried to create resource record set but it already exists');
+    };
+    await endpoint('race/web', pods('192.0.2.1'));
+    await expect(run('race/web')).rejects.toThrow('belongs to someone else');
+    expect(await route53.records()).toEqual({ 'web.race A': ['192.0.2.9'] });
+  });
+
+  test('a second run changes nothing, though Route 53 spells names and addresses another way', async () => {
+    const aws = await withRoute53();
+    await endpoint('spelt/web', pods('2001:db8::7'));
+    await run('spelt/web');
+    const before = await dns.etcd.subtree(SVC);
+    aws.calls.length = 0;
+    await run('spelt/web');
+    expect(aws.calls).toEqual([]);
+
+    aws.intercept = async (_, proceed) => {
+      const { status, body } = await proceed();
+      return { status, body: body.replaceAll('pod-0.web', 'POD\\0550.Web').replaceAll('db8::7', '0DB8:0:0:0:0:0:7') };
+    };
+    await rig.ledger('dns').delete('spelt/web');
+    await run('spelt/web');
+    expect(aws.calls).toMatchObject([{ isChange: false }]);
+    expect(await dns.etcd.subtree(SVC)).toEqual(before);
+  });
+
+  test('a write that fails or is throttled is tried again, and does not keep the other sink waiting', async () => {
+    const aws = await withRoute53();
+    const faults = [
+      refusal(500, 'InternalFailure', 'a fault'),
+      ...Array(2).fill(refusal(400, 'Throttling', 'slow down')),
+    ];
+    aws.intercept = ({ isChange }, proceed) => (isChange && faults.shift()) || proceed();
+    await endpoint('retry/web', pods('192.0.2.1'));
+    await expect(run('retry/web')).rejects.toThrow(/^route53 .*a fault/);
+    expect(await a('web.retry')).toEqual(['192.0.2.1']);
+    await run('retry/web');
+    expect([faults, (await route53.records())['web.retry A']]).toEqual([[], ['192.0.2.1']]);
+  });
+
+  test('a key that finds no turn at Route 53 is put off without failing, and etcd is written meanwhile', async () => {
+    await withRoute53();
+    await endpoint('rush/web', pods('192.0.2.1'));
+    await direct().tools.takeTurn('route53', { every: 600_000, patience: 5000 });
+    expect(await run('rush/web')).toEqual({ requeueAfter: expect.any(Number) });
+    expect([await dns.services('rush'), await route53.records()]).toEqual([['web'], {}]);
+  });
+});
