@@ -17,7 +17,9 @@ const HEALTHY = {
 const ALL = ['new.a.example/v2', 'old.a.example/v1', 'pods/v1', 'things.b.example/v1'];
 
 /** What the source has told after one read of each state. A number in a state is the status of a refusal. */
-async function told(...states) {
+const told = (...states) => toldBy(discovery(), ...states);
+
+async function toldBy(source, ...states) {
   const stop = new AbortController();
   const kinds = new Map();
   let state = 'syncing';
@@ -41,7 +43,7 @@ async function told(...states) {
     synced: () => (state = 'synced'),
     lost: () => (state = 'lost'),
   };
-  await discovery().run(observer, { transport: { send }, clock: { sleep }, signal: stop.signal, pollEvery: POLL });
+  await source.run(observer, { transport: { send }, clock: { sleep }, signal: stop.signal, pollEvery: POLL });
   return { state, kinds: [...kinds.values()].sort() };
 }
 
@@ -57,6 +59,12 @@ test.each([
   ['a server that is down', { '/apis': 0 }, 'lost'],
 ])('%s leaves what was known', async (_, fault, state) => {
   expect(await told(HEALTHY, { ...HEALTHY, ...fault })).toEqual({ state, kinds: ALL });
+});
+
+test('a new run keeps the kinds of a group that fails just then', async () => {
+  const source = discovery();
+  await toldBy(source, HEALTHY);
+  expect((await toldBy(source, { ...HEALTHY, '/apis/b.example/v1': 503 })).kinds).toEqual(ALL);
 });
 
 test('a group that has gone is removed, even while another is broken', async () => {

@@ -7,14 +7,24 @@ import type { Observer, Source, SourceContext } from './source.ts';
 /** Discovery trails a CRD by a moment, so the pause between reads starts short after a change, and then grows. */
 const PAUSE = { first: 200, growth: 5, longest: 30_000, afterFailure: 5000 };
 
+/** The kinds of one cluster, by group. One that cannot be read keeps its entry, and holds up no other. */
+type Known = Map<string, readonly KindOptions[]>;
+
 /**
  * The kinds that a cluster serves in some API groups, or in all, each named like `deployments.apps`. It needs the right
  * to list and watch CustomResourceDefinitions.
  */
 export function discovery(groups?: readonly string[]): Source<KindOptions> {
+  // A resync runs the source anew, and must not take a group that cannot be read just then for empty.
+  const known = new Map<string, Known>();
   return {
     name: `discovery${groups ? ` (${groups.map((group) => group || 'core').join(', ')})` : ''}`,
-    run: (observer, context) => new Discovery(groups, observer, context).run(),
+    run(observer, context) {
+      const { cluster } = context.transport;
+      const its: Known = known.get(cluster) ?? new Map();
+      known.set(cluster, its);
+      return new Discovery(groups, its, observer, context).run();
+    },
   };
 }
 
@@ -22,11 +32,16 @@ class Discovery {
   readonly #groups: readonly string[] | undefined;
   readonly #observer: Observer<KindOptions>;
   readonly #context: SourceContext;
-  /** By group. One that cannot be read keeps its entry, and holds up no other. */
-  readonly #known = new Map<string, readonly KindOptions[]>();
+  readonly #known: Known;
   #crdChanged = new AbortController();
 
-  constructor(groups: readonly string[] | undefined, observer: Observer<KindOptions>, context: SourceContext) {
+  constructor(
+    groups: readonly string[] | undefined,
+    known: Known,
+    observer: Observer<KindOptions>,
+    context: SourceContext,
+  ) {
+    this.#known = known;
     this.#groups = groups;
     this.#observer = observer;
     this.#context = context;
@@ -69,10 +84,15 @@ class Discovery {
       groups.map(async (group) => this.#replace(group, await discoverKinds(fetch, group))),
     );
     if (reads.every((read) => read.status === 'rejected')) throw reads[0]?.reason;
+    for (const group of groups.filter((_, index) => reads[index]?.status === 'rejected')) {
+      this.#replace(group, this.#known.get(group) ?? []);
+    }
     this.#observer.synced();
   }
 
   #replace(group: string, kinds: readonly KindOptions[]): void {
+    // The next run may have begun.
+    if (this.#context.signal.aborted) return;
     const gone = this.#known.get(group)?.filter((old) => !kinds.some(({ plural }) => plural === old.plural));
     for (const kind of gone ?? []) this.#observer.remove({ name: resourceName(kind) });
     for (const kind of kinds) this.#observer.put({ name: resourceName(kind) }, kind);

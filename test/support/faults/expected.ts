@@ -68,6 +68,7 @@ function multicluster(state: State): string[] {
       ({ cluster, ports }) =>
         `export in ${cluster}: ${ports ? `Exported, ${conflict ? 'PortConflict' : 'NoConflicts'}` : 'NoService'}`,
     ),
+    ...exports.map(() => 'ledger of service-export'),
     ...valid.map(({ cluster }) => `record of ${cluster}`),
     ...slices.map((slice) => `copy ${slice}`),
     ...(valid.length > 0 ? ['hub', 'east'].flatMap(imported) : []),
@@ -81,8 +82,5 @@ function dns({ webEndpoints, webService, apiEndpoints }: State): string[] {
     addresses
       ? ['ledger of dns', ...addresses.flatMap((address) => SINKS.map((sink) => `${sink} ${name}: ${address}`))]
       : [];
-  return [
-    ...records('web', webEndpoints && (webService?.length ? webService : webEndpoints)),
-    ...records('api', apiEndpoints),
-  ];
+  return [...records('web', webService?.length ? webService : webEndpoints), ...records('api', apiEndpoints)];
 }

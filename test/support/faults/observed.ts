@@ -144,7 +144,7 @@ async function ledgers({ backend, queues }: Rig): Promise<string[]> {
   for (const controller of queues.keys()) {
     for await (const [key, { removedAt }] of new Ledger(backend.table, controller).entries()) {
       // dns remembers a removal for a while, for its brake.
-      if (!removedAt) facts.push(`${key.replace(/^east\//, '').split('/')[0]}: ledger of ${controller}`);
+      if (!removedAt) facts.push(`${key.replace(/^(east|hub)\//, '').split('/')[0]}: ledger of ${controller}`);
     }
   }
   return facts;
