@@ -29,7 +29,7 @@ export function dev(program: Command): void {
     .description('Run the whole system on this machine, with no AWS account.')
     .option('--config <file>', 'the settings', 'outboard.yaml')
     .option('--dir <dir>', 'where to write kubeconfig, env.json and logs', DEFAULT_DIR)
-    .option('--kubeconfig <file>', 'the file that has the contexts named in the settings')
+    .option('--kubeconfig <file>', 'the file that has the contexts named in the settings, or a list such as a:b')
     .option('--bare', "start API servers alone, without Kubernetes' controllers or nodes")
     .addHelpText('after', EXAMPLES)
     .action(run);
