@@ -52,8 +52,10 @@ export const SPEC_CHANGES = differs('?spec');
 
 export const isCreateOr = (update: string): string => anyOf("request.operation == 'CREATE'", update);
 
-export const IS_CRITICAL_POD =
-  "object.spec.?priorityClassName.orValue('') in ['system-node-critical', 'system-cluster-critical']";
+/** Nodes need the pods of these priority classes in order to recover. */
+export const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
+
+export const IS_CRITICAL_POD = `object.spec.?priorityClassName.orValue('') in ${JSON.stringify(CRITICAL_CLASSES)}`;
 
 export const isNoneOf = (resources: readonly string[]): string =>
   "!(request.resource.resource + (request.resource.group == '' ? '' : '.' + request.resource.group) in " +

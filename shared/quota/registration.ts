@@ -12,7 +12,10 @@ export const ADMISSION_NAME = 'quota-admission';
 
 type Policy = Pick<Webhook, 'failurePolicy' | 'timeoutSeconds'>;
 
-const OPEN: Policy = { failurePolicy: 'Ignore', timeoutSeconds: 2 };
+/** The longest that a request waits which is admitted without a verdict, in milliseconds. */
+export const BRIEF_TIMEOUT = 2000;
+
+const OPEN: Policy = { failurePolicy: 'Ignore', timeoutSeconds: BRIEF_TIMEOUT / 1000 };
 const CLOSED: Policy = { failurePolicy: 'Fail' };
 
 /** The requests that can raise some usage, and those that write a quota's spec. */
@@ -20,17 +23,27 @@ export function registrationOf(setup: Setup<QuotaSettings>): Registration | unde
   if (!hasAdmission(setup)) return undefined;
   const { settings } = setup;
   const resources = [...namedResources(settings), ...(countableResources(settings) ? [] : [OTHER_KINDS])];
-  if (usesMarks(setup)) return [{ ...QUOTA_WRITES, ...OPEN }, ...resources.flatMap((each) => byMark(setup, each))];
+  if (usesMarks(setup))
+    return [{ ...quotaWrites(setup), ...OPEN }, ...resources.flatMap((each) => byMark(setup, each))];
   // An audit stops nothing, not even by being down.
   const failurePolicy = (isEnforced(setup) && settings.failurePolicy) || 'Ignore';
-  const all = [QUOTA_WRITES, ...resources.map((resource) => usageWrites(setup, resource))];
+  const all = [quotaWrites(setup), ...resources.map((resource) => usageWrites(setup, resource))];
   return all.map((webhook) => ({ ...webhook, failurePolicy }));
 }
 
 type Requests = Omit<Webhook, keyof Policy>;
 
-/** It has the configuration's own name, and so replaces the only webhook of earlier releases however it is applied. */
-const QUOTA_WRITES: Requests = {
+const notExempt = (setup: Setup<QuotaSettings>): { key: string; operator: string; values: string[] } => ({
+  key: 'kubernetes.io/metadata.name',
+  operator: 'NotIn',
+  values: exemptNamespacesOf(setup),
+});
+
+/**
+ * It has the name and the fields of the only webhook of earlier releases, and so replaces that however it is applied.
+ * A quota is in no namespace, so the selector changes nothing.
+ */
+const quotaWrites = (setup: Setup<QuotaSettings>): Requests => ({
   rules: [
     {
       apiGroups: [ClusterResourceQuota.group],
@@ -39,10 +52,11 @@ const QUOTA_WRITES: Requests = {
       scope: 'Cluster',
     },
   ],
+  namespaces: { matchExpressions: [notExempt(setup)] },
   conditions: { 'changes-spec': isCreateOr(SPEC_CHANGES) },
-};
+});
 
-/** Every request is still judged by exactly one of these. They differ in what an unanswered one meets. */
+/** A request is judged by one of these. They differ in what an unanswered one meets. */
 function byMark(setup: Setup<QuotaSettings>, resource: string): Webhook[] {
   const unmarked = usageWrites(setup, resource, 'DoesNotExist');
   const marked = usageWrites(setup, resource, 'Exists');
@@ -52,16 +66,12 @@ function byMark(setup: Setup<QuotaSettings>, resource: string): Webhook[] {
   return [
     open,
     { ...marked, ...CLOSED, conditions: { ...marked.conditions, 'not-critical': `!(${IS_CRITICAL_POD})` } },
-    // Nodes cannot recover without these.
     { ...marked, ...OPEN, name: 'critical.pods', conditions: { ...marked.conditions, critical: IS_CRITICAL_POD } },
   ];
 }
 
 function usageWrites(setup: Setup<QuotaSettings>, resource: string, mark?: 'Exists' | 'DoesNotExist'): Requests {
-  const matchExpressions = [
-    { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: exemptNamespacesOf(setup) },
-    ...(mark ? [{ key: markOf(setup, resource), operator: mark }] : []),
-  ];
+  const matchExpressions = [notExempt(setup), ...(mark ? [{ key: markOf(setup, resource), operator: mark }] : [])];
   const common = { name: markName(setup.settings, resource), namespaces: { matchExpressions } };
   const creates = { operations: ['CREATE'], scope: 'Namespaced' } as const;
   if (resource === OTHER_KINDS) {

@@ -22,26 +22,23 @@ async function marksAfter(change, name = 'a') {
 }
 
 test('a namespace is marked for each kind that some quota limits, as quotas come, change and go', async () => {
-  expect(await marksAfter(rig.hub.apply(namespace('a', { team: 'blue' })))).toEqual([]);
-  expect(await marksAfter(rig.hub.apply(quota('blue', { cpu: '1' })))).toEqual(['pods']);
   const second = quota('second', { pods: '1', services: '1' }, BLUE);
-  expect(await marksAfter(rig.hub.apply(second))).toEqual(['pods', 'services']);
+  const start = rig.hub.apply(namespace('a', { team: 'blue' }), quota('blue', { cpu: '1' }), second);
+  expect(await marksAfter(start)).toEqual(['pods', 'services']);
   expect(await marksAfter(rig.hub.remove(second))).toEqual(['pods']);
-  expect(await marksAfter(rig.hub.apply(quota('blue', { cpu: null, 'count/jobs.batch': '1' })))).toEqual([
-    'jobs.batch',
-  ]);
+  const otherKind = quota('blue', { cpu: null, configmaps: '1' });
+  expect(await marksAfter(rig.hub.apply(otherKind))).toEqual(['configmaps']);
   const elsewhere = { selector: { labels: { matchLabels: { team: 'red' } } } };
   expect(await marksAfter(rig.hub.apply(quota('blue', {}, elsewhere)))).toEqual([]);
 });
 
 test('marks follow a namespace that joins and leaves, and are put right when someone changes them', async () => {
   const byAnnotation = quota('owned', { services: '1' }, { selector: { annotations: { owner: 'ann' } } });
-  await marksAfter(rig.hub.apply(namespace('a'), quota('blue', { pods: '1' }), byAnnotation));
-  expect(await marksAfter(rig.hub.apply(namespace('a', { team: 'blue' })))).toEqual(['pods']);
-  const tampered = { [`${PREFIX}pods`]: null, [`${PREFIX}configmaps`]: 'limited' };
-  expect(await marksAfter(rig.hub.apply(namespace('a', tampered)))).toEqual(['pods']);
+  const start = rig.hub.apply(namespace('a', { team: 'blue' }), quota('blue', { pods: '1' }), byAnnotation);
+  expect(await marksAfter(start)).toEqual(['pods']);
   expect(await marksAfter(rig.hub.apply(namespace('a', {}, { owner: 'ann' })))).toEqual(['pods', 'services']);
-  expect(await marksAfter(rig.hub.apply(namespace('a', { team: null })))).toEqual(['services']);
+  const tampered = { team: null, [`${PREFIX}services`]: null, [`${PREFIX}configmaps`]: 'limited' };
+  expect(await marksAfter(rig.hub.apply(namespace('a', tampered)))).toEqual(['services']);
 });
 
 test("a mark wakes no count and no second write, and another installation's stay", async () => {

@@ -71,6 +71,9 @@ const single = ({ clientConfig }) => ({
   admissionReviewVersions: ['v1'],
   clientConfig,
   rules: [{ apiGroups: [''], apiVersions: ['*'], resources: ['pods'], operations: ['CREATE'], scope: 'Namespaced' }],
+  namespaceSelector: {
+    matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['kube-system'] }],
+  },
   failurePolicy: 'Ignore',
   sideEffects: 'NoneOnDryRun',
 });
@@ -92,7 +95,8 @@ test('a stale or edited registration is reported, without its URL, until it is a
     expect(said).toEqual(Array(2).fill(expect.stringContaining(problem)));
     expect([...said, ...(await rig.hub.warnings('default')), ...rig.logs()].join()).not.toContain('admits');
   }
-  await registerForTest(rig.hub, current());
+  // `kubectl apply` merges webhooks by name, and keeps the fields that it is not given.
+  await registerForTest(rig.hub, { ...current(), webhooks: all.with(0, { ...single(all[0]), ...all[0] }) });
   await rig.reconcile('quota', 'hub/@webhook');
   expect(await alerts()).toEqual([]);
 });

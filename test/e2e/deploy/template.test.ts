@@ -114,6 +114,12 @@ test('each alarm names a section that the runbook has', () => {
   );
 });
 
+test("an alarm fires on quota's alerts", () => {
+  const { Properties } = made.example.resources.find((each) => each.Properties?.AlarmName?.endsWith('/quota/alerts'));
+  expect(Properties).toMatchObject({ Threshold: 0, ComparisonOperator: 'GreaterThanThreshold' });
+  expect(JSON.stringify(Properties)).toContain('"MetricName":"Alerts"');
+});
+
 test('a bundle holds no client that its function does not use', () => {
   const holders = (client) =>
     Object.keys(made.example.bundles).filter((name) => clientsIn(made.example.bundles[name]).includes(client));
