@@ -3,29 +3,26 @@ import { UnjudgedError } from '../../shared/admission/review.ts';
 import { HttpError } from '../../shared/http/reply.ts';
 import { hasStatus, KubeError } from '../../shared/kube/errors.ts';
 import type { Pod } from '../../shared/kube/kinds/pod.ts';
+import { CRITICAL_CLASSES } from '../../shared/quota/conditions.ts';
 import { ClusterResourceQuota, type Quota } from '../../shared/quota/kinds.ts';
+import { ADMISSION_NAME, BRIEF_TIMEOUT, registrationOf } from '../../shared/quota/registration.ts';
 import { isExempt, type QuotaSettings } from '../../shared/quota/settings.ts';
 import { refusalOf, warningsOf } from '../../shared/quota/validation.ts';
 import { digest } from '../../shared/runtime/digest.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import { admit, readDemands } from './admit.ts';
 import { type Change, changeOf, type Demand } from './change.ts';
-import { PERMISSIONS, registrationOf } from './rules.ts';
+import { permissionsOf } from './permissions.ts';
 
 type Context = AdmissionContext<QuotaSettings>;
 
 /** The share of a review's time that is for judging. The rest is for backing out. */
 const JUDGING = 0.75;
 
-/** A namespace that is not marked as under a quota waits no longer than this for a verdict. */
-const BRIEF_TIMEOUT = 2000;
-
-const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
-
 /** Refuses what would pass a ClusterResourceQuota, however many requests race for its last place. */
 export default defineAdmission<QuotaSettings>({
-  name: 'quota-admission',
-  permissions: PERMISSIONS,
+  name: ADMISSION_NAME,
+  permissions: permissionsOf,
   registration: registrationOf,
 
   async review(context) {
@@ -78,6 +75,7 @@ function unjudged(
 
   // A flood of requests must not be a way past a quota, whatever the policy.
   const isThrottled = hasStatus(error, 429);
+  // Only for a namespace that is marked as under a quota does an API server wait longer.
   const isCovered = demands !== undefined || timeout > BRIEF_TIMEOUT;
   const failsClosed = settings.failurePolicy
     ? settings.failurePolicy === 'Fail' || isThrottled

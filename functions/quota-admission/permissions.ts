@@ -7,13 +7,11 @@ import { ClusterResourceQuota } from '../../shared/quota/kinds.ts';
 import { splitResource } from '../../shared/quota/resources.ts';
 import { countableResources, type QuotaSettings } from '../../shared/quota/settings.ts';
 
-export { registrationOf } from '../../shared/quota/registration.ts';
-
 const countableKinds = (settings: QuotaSettings): Resource[] =>
   countableResources(settings)?.map(splitResource) ?? [{ group: '*', plural: '*' }];
 
 /** What the admission function reads. */
-export const PERMISSIONS = ({ settings }: Setup<QuotaSettings>): Permission[] => [
+export const permissionsOf = ({ settings }: Setup<QuotaSettings>): Permission[] => [
   can(['get'], Namespace),
   can(['list'], ClusterResourceQuota),
   can(['list'], { group: '', plural: 'resourcequotas' }),
