@@ -10,7 +10,11 @@ const installation = loadInstallation(EXAMPLE, ROOT);
 const manifests = Object.keys(EXAMPLE.clusters).flatMap((cluster) => manifestsFor(installation, cluster));
 
 /** What Outboard adds on purpose, and does without where the upstream CRD prunes it. */
-const OWN_FIELDS = ['v1.status.packedNamespaces: upstream has no such field'];
+const OWN_FIELDS = [
+  // In Multi-Cluster Services from v0.5, which is later than the CRD in hand.
+  'v1alpha1.status.endpointSliceObjects: upstream has no such field',
+  'v1.status.packedNamespaces: upstream has no such field',
+];
 
 const upstream = upstreamCrds();
 
