@@ -13,6 +13,7 @@ const manifests = Object.keys(EXAMPLE.clusters).flatMap((cluster) => manifestsFo
 const OWN_FIELDS = [
   // In Multi-Cluster Services from v0.5, which is later than the CRD in hand.
   'v1alpha1.status.endpointSliceObjects: upstream has no such field',
+  'v1beta1.status.endpointSliceObjects: upstream has no such field',
   'v1.status.packedNamespaces: upstream has no such field',
 ];
 
