@@ -10,7 +10,7 @@ import { node, releasePod, service } from './objects.ts';
 import { slicesOf } from './outputs.ts';
 
 const NS = 'endpoints-oracle';
-const NODES = [node('oracle-1', 'one'), node('oracle-2', 'two'), node('oracle-nowhere')];
+const NODES = [node('oracle-1', 'one'), node('oracle-2', 'two'), node('oracle-3', 'one'), node('oracle-nowhere')];
 
 const NAMED = [
   { name: 'http', port: 80, targetPort: 'http', appProtocol: 'kubernetes.io/h2c' },
@@ -55,7 +55,7 @@ const podShape = fc.record({
   ready: fc.constantFrom(true, true, false),
   phase: fc.constantFrom('Running', 'Running', 'Running', 'Running', 'Running', 'Pending', 'Succeeded', 'Failed'),
   spec: fc.record({
-    nodeName: fc.constantFrom('oracle-1', 'oracle-1', 'oracle-2', 'oracle-2', 'oracle-nowhere', 'oracle-gone'),
+    nodeName: fc.constantFrom('oracle-1', 'oracle-1', 'oracle-2', 'oracle-2', 'oracle-nowhere', 'oracle-3'),
     hostname: fc.constantFrom('host', undefined),
     subdomain: fc.constantFrom('headless', 'twin-of-named', undefined),
     containers: fc.tuple(container('app'), container('second')),
@@ -125,7 +125,7 @@ async function expectHostnames(cluster, name, shapes) {
 }
 
 /**
- * Takes `size` seeded Pods through creates, flips, relabels and deletes on a realistic dual-stack cluster. After each
+ * Takes `size` seeded Pods through creates, flips, relabels, deletes and a missing Node, on a realistic dual-stack cluster. After each
  * step, every release Service must have what kube-controller-manager gives its twin. `names` chooses among `SHAPES`,
  * and must have `plain`, `named`, `tolerant` and `headless`.
  */
@@ -179,6 +179,15 @@ export async function expectSameAsKubernetes(
   const pathOf = ({ name }) => `/api/v1/namespaces/${NS}/pods/${name}`;
   await expectSameAfter((shape) => request('DELETE', pathOf(shape), { gracePeriodSeconds: 3600 }), every(5, 2));
   await expectSameAfter((shape) => remove(manifestOf(shape)), every(2, 0));
+  // Last, because a missing Node fails each of Kubernetes' syncs, and it then backs off for ever longer.
+  const arrival = (nodeName, host) => {
+    const spec = {
+      nodeName,
+      containers: [{ name: 'app', image: 'app', ports: [{ name: 'http', containerPort: 8080 }] }],
+    };
+    return manifestOf({ name: nodeName, release: 'a', families: [4, 6], host, ready: true, phase: 'Running', spec });
+  };
+  await expectSameAfter((pods) => apply(...pods), [[arrival('oracle-gone', 201), arrival('oracle-1', 202)]]);
   for (const part of ['"zone"', 'forZones', 'forNodes', 'oracle-nowhere', 'oracle-gone', '"terminating":true']) {
     expect(compared.join(), 'what the sample covers').toContain(part);
   }
