@@ -40,6 +40,8 @@ async function findActivity(stack: Stack, queues: Queues): Promise<string | unde
   // A bookmark moves a position too, which is why they are not compared.
   const states = (sources: readonly SourceStatus[]): string[] => sources.map(({ name, state }) => `${name} ${state}`);
   if (!isDeepStrictEqual(states(await sourcesOfIdleRelay(stack)), states(before))) return 'sources come and go';
+  const running = stack.functions.values().find((fn) => fn.finished < fn.invocations);
+  if (running) return `${running.spec.name} is running`;
   return (await findBusyKey(queues)) ?? (invocations() === invoked ? undefined : 'functions keep running');
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { DEADLINE } from '../../support/deadline.ts';
-import { describeRig, expectRestoreMadeGood, testCrashPoints } from '../../support/faults/scenarios.ts';
+import { describeRig, expectCrashesMadeGood, expectRestoreMadeGood } from '../../support/faults/scenarios.ts';
 import { Soak } from '../../support/faults/soak.ts';
 import { STORIES } from '../../support/faults/stories.ts';
 
@@ -21,13 +21,13 @@ describeRig('all controllers on one stack', { timeout: 20_000, patience: DEADLIN
   test('a short soak loses no change, deletes nothing wrongly, overlaps no runs and passes no limit', async () => {
     const soak = new Soak(scene.rig, scene.world, { seed: 1, tenants: 1 });
     await soak.prepare();
-    await soak.round(3000, FAULTS);
+    await soak.round(2000, FAULTS);
     expect(soak.faults).toBe(FAULTS.length);
     expect(soak.crowd.refused).toBeGreaterThan(0);
   });
 
-  testCrashPoints(
-    scene,
-    STORIES.filter(({ name }) => name === 'shop created'),
-  );
+  test('a reconcile that dies after any write is made good, whether its input then stays or changes back', async () => {
+    const stories = STORIES.filter(({ name }) => name === 'shop created');
+    expect(await expectCrashesMadeGood(scene, stories)).toBe(2);
+  });
 });

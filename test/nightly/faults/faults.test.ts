@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { FAULTS } from '../../support/faults/faults.ts';
-import { describeRig, expectRestoreMadeGood, testCrashPoints } from '../../support/faults/scenarios.ts';
+import { describeRig, expectCrashesMadeGood, expectRestoreMadeGood, rehearse } from '../../support/faults/scenarios.ts';
 import { Soak } from '../../support/faults/soak.ts';
 import { STORIES } from '../../support/faults/stories.ts';
+import { everyInput, forEach } from '../../support/faults/sweep.ts';
 
 const patience = 360_000;
 
@@ -27,9 +28,29 @@ describeRig('all controllers on bare clusters', { timeout: 20_000, patience }, (
     expectRestoreMadeGood(scene, [name], overtaking),
   );
 
-  test('every controller has its stories', () => {
+  test('a reconcile that dies after any write is made good, whether its input then stays or changes back', async ({
+    annotate,
+  }) => {
     expect(new Set(STORIES.map(({ controller }) => controller))).toEqual(new Set(scene.rig.queues.keys()));
+    await annotate(`${STORIES.length} changes have ${await expectCrashesMadeGood(scene, STORIES)} crash points`);
   });
 
-  testCrashPoints(scene, STORIES);
+  test('nothing stale or orphaned is left by inputs that go, or are made anew, while the relay is away', async () => {
+    const { rig, world } = scene;
+    const { sweep, undisturbed, crashPoints } = await rehearse(scene, STORIES);
+    const deleted = STORIES.map((story) => sweep.trial(story));
+    await sweep.undisturbed(deleted);
+    const crashing = crashPoints();
+    await sweep.crash(crashing, async () => {
+      await rig.stack.relay.kill();
+      await forEach([...crashing, ...undisturbed], ({ tenant, story }) =>
+        world.change(tenant, everyInput(story), { anew: true }),
+      );
+      // The check can fail: until the relay is back, it does.
+      expect((await world.differences()).join('\n')).toMatch(/^unwanted .*\(stale\)/m);
+      await forEach(deleted, ({ tenant }) => world.empty(tenant));
+      await rig.stack.relay.start();
+    });
+    expect(rig.runs.overlaps).toEqual([]);
+  });
 });

@@ -30,13 +30,17 @@ export async function startCluster(
   cleanup.defer(server.stop);
   const admin = adminOf(server.transport, 'test');
 
+  // A restored cluster has its nodes already.
+  const send = (request) =>
+    server.transport
+      .send(request)
+      .catch((error) => (request.path === '/api/v1/nodes' && error.status === 409 ? '' : Promise.reject(error)));
   let controllers = new AsyncDisposableStack();
   cleanup.defer(() => controllers.disposeAsync());
   async function startControllers(): Promise<void> {
     if (!realistic) return;
-    await admin.request('DELETE', '/api/v1/nodes');
     controllers = new AsyncDisposableStack();
-    await makeRealistic(server, { dir, cleanup: controllers });
+    await makeRealistic({ ...server, transport: { ...server.transport, send } }, { dir, cleanup: controllers });
   }
   async function snapshot(): Promise<() => Promise<void>> {
     const restore = await snapshotEtcd(etcd);

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect } from 'vitest';
 import { PROGRAMS } from '../../../infra/setup/programs.js';
 import { optionalProgram } from '../programs.ts';
 import { useAlone } from '../shared.ts';
@@ -6,7 +6,7 @@ import { type Restore, restore } from './restore.ts';
 import { type ClusterName, type Rig, type RigOptions, startRig } from './rig.ts';
 import { ETCDCTL } from './snapshot.ts';
 import type { Story } from './stories.ts';
-import { everyInput, forEach, Sweep, type Trial, undoing } from './sweep.ts';
+import { forEach, Sweep, type Trial, undoing } from './sweep.ts';
 import { INPUT_NAMES, stateOf } from './tenant.ts';
 import { World } from './world.ts';
 
@@ -61,50 +61,24 @@ export async function expectRestoreMadeGood(
   expect(rig.stack.relay.pid).toBe(pid);
 }
 
-/** Stops a run after each write of each story. */
-export function testCrashPoints(scene: Scene, stories: readonly Story[]): void {
-  /** Plays the stories undisturbed, and returns those trials with a way to make one for each of their writes. */
-  let rehearsal: Promise<{ sweep: Sweep; undisturbed: Trial[]; crashPoints(): Trial[] }> | undefined;
-  async function rehearse() {
-    const sweep = new Sweep(scene.rig, scene.world);
-    const undisturbed = stories.map((story) => sweep.trial(story));
-    await sweep.undisturbed(undisturbed);
-    const crashPoints = () =>
-      undisturbed.flatMap(({ story, writes }) => [...writes].map((_, index) => sweep.trial(story, index + 1)));
-    return { sweep, undisturbed, crashPoints };
-  }
+/** Plays the stories undisturbed. `crashPoints` then makes a trial for each write of each. */
+export async function rehearse({ rig, world }: Scene, stories: readonly Story[]) {
+  const sweep = new Sweep(rig, world);
+  const undisturbed = stories.map((story) => sweep.trial(story));
+  await sweep.undisturbed(undisturbed);
+  const crashPoints = (): Trial[] =>
+    undisturbed.flatMap(({ story, writes }) => [...writes].map((_, index) => sweep.trial(story, index + 1)));
+  return { sweep, undisturbed, crashPoints };
+}
 
-  test('a reconcile that dies after any write is made good, whether its input then stays or changes back', async ({
-    annotate,
-  }) => {
-    rehearsal ??= rehearse();
-    const { sweep, crashPoints } = await rehearsal;
-    const [staying, undone] = [crashPoints(), crashPoints()];
-    expect(new Set(staying.map(({ story }) => story))).toEqual(new Set(stories));
-    await annotate(`${stories.length} changes have ${staying.length} crash points`);
-
-    await sweep.crash([...staying, ...undone], () =>
-      forEach(undone, ({ tenant, story }) => scene.world.change(tenant, undoing(story))),
-    );
-    expect(scene.rig.runs.overlaps).toEqual([]);
-  });
-
-  test('nothing stale or orphaned is left by inputs that go, or are made anew, while the relay is away', async () => {
-    const { rig, world } = scene;
-    rehearsal ??= rehearse();
-    const { sweep, undisturbed, crashPoints } = await rehearsal;
-    const crashing = crashPoints();
-    const remade = [...crashing, ...undisturbed];
-    const deleted = sweep.trials.filter((trial) => !remade.includes(trial));
-
-    await sweep.crash(crashing, async () => {
-      await rig.stack.relay.kill();
-      await forEach(remade, ({ tenant, story }) => world.change(tenant, everyInput(story), { anew: true }));
-      await forEach(deleted, ({ tenant }) => world.empty(tenant));
-      // The check can fail: until the relay is back, it does.
-      expect((await world.differences()).join('\n')).toMatch(/^unwanted .*\(stale\)/m);
-      await rig.stack.relay.start();
-    });
-    expect(rig.runs.overlaps).toEqual([]);
-  });
+/** Stops a run after each write of each story. Its input then stays, or changes back. Returns the number of writes. */
+export async function expectCrashesMadeGood(scene: Scene, stories: readonly Story[]): Promise<number> {
+  const { sweep, crashPoints } = await rehearse(scene, stories);
+  const [staying, undone] = [crashPoints(), crashPoints()];
+  expect(new Set(staying.map(({ story }) => story))).toEqual(new Set(stories));
+  await sweep.crash([...staying, ...undone], () =>
+    forEach(undone, ({ tenant, story }) => scene.world.change(tenant, undoing(story))),
+  );
+  expect(scene.rig.runs.overlaps).toEqual([]);
+  return staying.length;
 }

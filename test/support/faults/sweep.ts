@@ -19,6 +19,9 @@ export interface Trial {
 
 const hasCrashed = ({ writes, crashAfter }: Trial): boolean => writes.size >= crashAfter;
 
+/** Several sweeps may share a rig. */
+let serial = 100;
+
 const SIDE_BY_SIDE = 8;
 
 export const forEach = <T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<unknown> =>
@@ -38,7 +41,7 @@ export class Sweep {
   /** The tenant's name says what it is for, since that is all that a wrong output shows. */
   trial(story: Story, crashAfter = Number.POSITIVE_INFINITY): Trial {
     const label = `${story.controller.replace('service-', '')}-${story.name.split(' ')[1]}-${crashAfter}`.toLowerCase();
-    const trial = { story, tenant: `trial${100 + this.trials.length}-${label}`, crashAfter, writes: new Set<string>() };
+    const trial = { story, tenant: `trial${serial++}-${label}`, crashAfter, writes: new Set<string>() };
     this.trials.push(trial);
     return trial;
   }
