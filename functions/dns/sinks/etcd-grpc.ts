@@ -75,6 +75,8 @@ async function send(session: ClientHttp2Session, { method, request, token, signa
     { ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers', ...(token && { token }) },
     { signal },
   );
+  // `signal` may abort once the answer is read and before the stream has closed, when nothing else listens.
+  stream.on('error', () => {});
   const headers: IncomingHttpHeaders = {};
   for (const event of ['response', 'trailers']) stream.on(event, (more) => Object.assign(headers, more));
   // The connection is not what keeps a process alive, so this timer is.

@@ -65,6 +65,7 @@ test.each(['{"host":"a"}', '{"owner":"other"}', 'not JSON', 'null'])(
 
 test.each([
   [`${WEB}/theirs`, '{"host":"192.0.2.9"}', 1],
+  [`${WEB}/theirs`, '{"Host":"192.0.2.9"}', 1],
   [`${WEB}/theirs`, 'not JSON', 1],
   [`${WEB}/theirs`, '{"text":"harmless"}', 0],
   [WEB, '{"host":"192.0.2.9"}', 1],

@@ -81,7 +81,7 @@ function withHosts(domain: string, targets: readonly Target[], srv: readonly Val
   return [...answer, ...[...others, ...srv].map((value) => ({ ...value, group: 'below' }))];
 }
 
-function markOf({ value }: Entry): { owner?: unknown; host?: unknown } | undefined {
+function markOf({ value }: Entry): { owner?: unknown } | undefined {
   try {
     return JSON.parse(value) ?? undefined;
   } catch {
@@ -128,5 +128,6 @@ export function planKeys(current: readonly Entry[], wanted: ReadonlyMap<string, 
 /** A host is served with ours, and what is no JSON object fails the query. A text record does no harm. */
 function altersAnswers(entry: Entry): boolean {
   const value = markOf(entry);
-  return typeof value !== 'object' || Boolean(value.host);
+  // Go reads JSON's field names in any letter case.
+  return typeof value !== 'object' || Object.entries(value).some(([field, host]) => /^host$/i.test(field) && host);
 }

@@ -14,9 +14,9 @@ describe.for([
   const etcd = useResource(async (dir, cleanup) =>
     startSecureEtcd(dir, cleanup, await loopbackCertificate(), wantsCert),
   );
-  const client = (more = {}) => {
+  const client = (more = {}, tools = etcdTools()) => {
     const signIn = wantsCert ? { tls: etcd.tls } : { tls: { ca: etcd.tls.ca }, auth: root() };
-    return new EtcdClient({ endpoints: [etcd.url], prefix: '/', ...signIn, ...more }, etcdTools());
+    return new EtcdClient({ endpoints: [etcd.url], prefix: '/', ...signIn, ...more }, tools);
   };
 
   test('is written, read and deleted from, past a dead member', async () => {
@@ -33,6 +33,14 @@ describe.for([
     const writes = ['/b/new', '/b/old'].map((key) => ({ key, value: 'mine', revision: '0' }));
     await expect(client().commit(writes)).rejects.toThrow('changed by someone else');
     expect(await client().subtree('/b')).toMatchObject([{ value: 'theirs' }]);
+  });
+
+  test('is read again after runs that ended the moment they had their answer', async () => {
+    for (let run = 0; run < 20; run++) {
+      const end = new AbortController();
+      expect(await client({}, { ...etcdTools(), signal: end.signal }).subtree('/f')).toEqual([]);
+      end.abort();
+    }
   });
 
   test.runIf(wantsCert)('gives more keys than a page holds', async () => {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -8,6 +8,20 @@ import { promisify } from 'node:util';
 import zookeeper from 'node-zookeeper-client';
 import { Child } from '../../../infra/local/child.ts';
 import { freePort, LOOPBACK } from '../../../infra/local/loopback.ts';
+
+/** Debian's class path lacks a logger, and some of the Netty that TLS needs. */
+const DEBIAN_JARS = [
+  'zookeeper',
+  'slf4j-simple',
+  'netty-codec',
+  'netty-resolver',
+  'netty-transport-native-unix-common',
+].map((name) => `/usr/share/java/${name}.jar`);
+
+const JVM_FLAGS = [
+  '-Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
+  ...(DEBIAN_JARS.every((jar) => existsSync(jar)) ? ['-cp', DEBIAN_JARS.join(':')] : []),
+];
 
 export const OPEN = zookeeper.ACL.OPEN_ACL_UNSAFE;
 
@@ -47,7 +61,7 @@ export async function startZooKeeper(command: string, dir: string, cleanup: Asyn
   const mode = async () => (await ask('srvr').catch(() => '')).match(/Mode: (\w+)/)?.[1];
   let child: Child;
   const start = async () => {
-    const env = { JMXDISABLE: 'true', SERVER_JVMFLAGS: '-Xmx256m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC' };
+    const env = { JMXDISABLE: 'true', SERVER_JVMFLAGS: JVM_FLAGS.join(' ') };
     child = new Child({ name: 'zookeeper', command, args: ['start-foreground', config], env });
     await child.until(mode);
   };
