@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 import { DEADLINE } from './test/support/deadline.ts';
 
-/** One process runs all of a level's files and keeps its modules, so the files can share servers. */
+/** A worker keeps its modules from one file to the next, so that files can share servers. */
 const withServers = {
   isolate: false,
   maxWorkers: 1,
@@ -32,14 +32,9 @@ export default defineConfig({
         maxWorkers: 2,
         testTimeout: DEADLINE,
       }),
-      level('component', 1, withServers),
-      level('e2e', 2, withServers),
-      level('nightly', 3, { ...withServers, testTimeout: 3_600_000 }),
-      level('unsorted', 4, {
-        ...withServers,
-        isolate: true,
-        include: ['test/{deploy,dns,faults,local,multicluster,operate,package,quota,services,spine}/**/*.test.ts'],
-      }),
+      level('component', 0, { ...withServers, maxWorkers: 2 }),
+      level('e2e', 1, withServers),
+      level('nightly', 2, { ...withServers, testTimeout: 3_600_000 }),
     ],
   },
 });

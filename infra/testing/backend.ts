@@ -1,6 +1,7 @@
+import type { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { Backend } from '../../shared/runtime/aws.ts';
 import { deadLetterQueueName, queueName } from '../../shared/runtime/names.ts';
-import { TABLE_SCHEMA } from '../../shared/store/table.ts';
+import { TABLE_SCHEMA, Table } from '../../shared/store/table.ts';
 import { type BackendAddress, connectBackend } from '../local/aws/backend.ts';
 import { type Emulator, QUEUE_URL_PREFIX, startDynamoDb, startSqs } from '../local/aws/emulators.ts';
 
@@ -45,4 +46,12 @@ export async function startBackend(
   cleanup.defer(dynamodb.stop);
   const address = { sqs: sqs.url, dynamodb: dynamodb.url, table: TABLE.TableName, queueUrlPrefix: QUEUE_URL_PREFIX };
   return { ...connectBackend(address), address, emulators: [sqs, dynamodb] };
+}
+
+/** The same, without the SDK between a caller and the emulators. That takes a sixth of the time. */
+export function bypassingSdk(backend: EmulatedBackend): EmulatedBackend {
+  const [sqs, dynamodb] = backend.emulators.map(({ call }) => ({
+    send: (command: { input: object }) => call(command.constructor.name.replace(/Command$/, ''), command.input),
+  })) as unknown as [Backend['sqs'], DynamoDBClient];
+  return { ...backend, sqs, table: new Table(dynamodb, backend.address.table) };
 }

@@ -19,7 +19,7 @@ import { type Installation, loadInstallation } from '../installation.ts';
 import type { ApiServer } from '../local/servers/api-server.ts';
 import type { Manifest } from '../manifests/manifest.ts';
 import { manifestsFor } from '../manifests/manifests.ts';
-import { type EmulatedBackend, startBackend } from './backend.ts';
+import { bypassingSdk, type EmulatedBackend, startBackend } from './backend.ts';
 import { type ClusterTools, clusterTools } from './cluster.ts';
 import { grantIdentities } from './identities.ts';
 import { useResource } from './resource.ts';
@@ -131,7 +131,7 @@ export function useInsides<Cluster>(settings: () => TestSettings, options: Insid
   beforeEach(async ({ onTestFailed }) => {
     const { installation, definitions } = file;
     const cleanup = new AsyncDisposableStack();
-    const backend = await startBackend(installation.settings.name, [...definitions.keys()], cleanup);
+    const backend = bypassingSdk(await startBackend(installation.settings.name, [...definitions.keys()], cleanup));
     current = { backend, installation, interceptors: new Set(), lines: [], metrics: [], ahead: 0 };
     const { lines } = current;
     onTestFailed(() =>

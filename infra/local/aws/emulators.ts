@@ -108,7 +108,10 @@ function callsOf(api: string, service: Service): Call {
       authorization: 'AWS4-HMAC-SHA256 Credential=local, SignedHeaders=host, Signature=0',
     };
     const reply = await service({ method: 'POST', url: '/', headers, body: Buffer.from(JSON.stringify(input)) });
-    if (reply?.status !== 200) throw new Error(`${action} failed: ${reply?.body ?? 'the emulator is down'}`);
-    return JSON.parse(reply.body.toString());
+    if (!reply) throw new Error(`${action} failed: the emulator is down`);
+    const answer = JSON.parse(reply.body.toString());
+    if (reply.status === 200) return answer;
+    // Named as the SDK would name it.
+    throw Object.assign(new Error(`${action} failed: ${reply.body}`), { name: answer.__type?.split('#').at(-1) });
   };
 }

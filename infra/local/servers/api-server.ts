@@ -39,6 +39,9 @@ export interface ApiServer extends Listening, Pick<ApiServerOptions, 'dualStack'
   restart(): Promise<void>;
 }
 
+/** At Go's default, collecting so small a heap takes much of the server's time. */
+const GO_ENV = { GOGC: '300' };
+
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
   kind: 'Policy',
@@ -92,7 +95,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   const stop = async (): Promise<void> => child?.stop();
   async function restart(): Promise<void> {
     await stop();
-    child = new Child({ name: `kube-apiserver-${name}`, command, args, output });
+    child = new Child({ name: `kube-apiserver-${name}`, command, args, env: GO_ENV, output });
     await child.until(async () => {
       await transport.send({ path: '/readyz', signal });
       return transport.send({ path: '/api/v1/namespaces/default', signal });
