@@ -1,5 +1,4 @@
 import type { Child } from '../../infra/local/child.ts';
-import { makeRealistic } from '../../infra/local/realistic.ts';
 import { type ApiServer, type ApiServerOptions, startApiServer } from '../../infra/local/servers/api-server.ts';
 import { startControllerManager } from '../../infra/local/servers/controller-manager.ts';
 import { startEtcd } from '../../infra/local/servers/etcd.ts';
@@ -16,27 +15,13 @@ export interface TestCluster extends ApiServer, ClusterTools {
   may(who: object, resourceAttributes: object): Promise<boolean>;
 }
 
-export interface TestClusterOptions extends Pick<ApiServerOptions, 'dualStack'> {
-  /** Whether it has Kubernetes' own controllers and stand-in nodes. */
-  readonly realistic?: boolean;
-}
-
-/** A real API server with nothing of Outboard in it, bare unless asked. */
-export function useApiServer({ dualStack, realistic }: TestClusterOptions = {}): TestCluster {
+/** A bare API server of the file's own, with nothing of Outboard in it. */
+export function useApiServer(options: Pick<ApiServerOptions, 'dualStack'> = {}): TestCluster {
   return useResource(async (dir, cleanup) => {
     const etcd = await startEtcd({ dir });
     cleanup.defer(etcd.stop);
-    const options = {
-      name: 'test',
-      dir,
-      etcdUrl: etcd.url,
-      audit: true,
-      dualStack,
-      realistic: realistic ? ('full' as const) : undefined,
-    };
-    const server = await startApiServer(options);
+    const server = await startApiServer({ ...options, name: 'test', dir, etcdUrl: etcd.url, audit: true });
     cleanup.defer(server.stop);
-    if (realistic) await makeRealistic(server, { dir, cleanup });
     return testCluster(server, dir, cleanup);
   });
 }
