@@ -67,6 +67,9 @@ describe.skipIf(!programs.zookeeper || !programs.moto)('a secured ensemble of th
     await (await leader()).remove(...names.map((name) => `/blueking/endpoint/shop/${name}`));
     await expect.poll(() => stack.logs('dns').filter((line) => line.includes('removal is held'))).toHaveLength(3);
     await stack.settled();
+    expect(await localCli(stack).json('confirm', 'dns', '--dry-run')).toMatchObject(
+      names.map((name) => ({ key: `shop/${name}`, confirmed: false })),
+    );
     await inEtcd('c').toEqual(['192.0.2.1']);
     expect(await localCli(stack).text('confirm', 'dns')).toMatch(
       /shop\/a: 3 of \d published services are gone from zookeeper \/blueking[\s\S]*Released 3 held/,
@@ -93,6 +96,14 @@ describe.skipIf(!programs.zookeeper || !programs.moto)('a secured ensemble of th
       process.kill(stack.relay.pid, 'SIGCONT');
     }
     await inEtcd('expired').toEqual(['192.0.2.3']);
+  });
+
+  test('outboard cleanup lists our records in both sinks', async () => {
+    await register('elected', '192.0.2.1');
+    await expect.poll(() => world.route53.records('elected.shop')).toHaveProperty(['elected.shop A']);
+    await inEtcd('elected').toEqual(['192.0.2.1']);
+    const listing = await localCli(stack).text('cleanup', '--dry-run');
+    expect(listing.split(`the records of elected.shop.svc.${ZONE}`)).toHaveLength(3);
   });
 
   test('a client that does not fit is told why', async () => {
