@@ -8,7 +8,7 @@ clusters:
     kubeconfigSecret: arn:aws:secretsmanager:us-east-1:111122223333:secret:lab-kubeconfig-AbCdEf
     watch: push
 controllers:
-  quota: { admission: enforce }
+  quota: {}
   location: { publishClusters: true }
   service-endpoints: {}
   service-report:
