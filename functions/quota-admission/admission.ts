@@ -19,6 +19,8 @@ type Context = AdmissionContext<QuotaSettings>;
 /** The share of a review's time that is for judging. The rest is for backing out. */
 const JUDGING = 0.75;
 
+const TABLE_THROTTLED = ['ProvisionedThroughputExceededException', 'ThrottlingException', 'RequestLimitExceeded'];
+
 /** Refuses what would pass a ClusterResourceQuota, however many requests race for its last place. */
 export default defineAdmission<QuotaSettings>({
   name: ADMISSION_NAME,
@@ -50,6 +52,8 @@ async function reviewUsage(context: Context): Promise<Verdict> {
     const obstacle = await admit(judging, change, demands);
     return obstacle ? refuse(obstacle.code, obstacle.message) : { allowed: true };
   } catch (error) {
+    // So short a wait is that of an unmarked namespace, or of a client in a hurry. Only the API server knows which.
+    if (!demands && !context.settings.failurePolicy && context.timeout <= BRIEF_TIMEOUT) throw error;
     throw new UnjudgedError(unjudged(context, change, demands, error), error);
   }
 }
@@ -61,12 +65,7 @@ class OverdueError extends Error {
 }
 
 /** The fate of a request that could not be judged. `demands` is absent if not even its quotas could be read. */
-function unjudged(
-  { settings, timeout }: Context,
-  change: Change,
-  demands: Demand[] | undefined,
-  error: unknown,
-): Verdict {
+function unjudged({ settings }: Context, change: Change, demands: Demand[] | undefined, error: unknown): Verdict {
   const quotas = demands ? `quota ${demands.map(({ quota }) => quota.metadata.name).join(', ')}` : 'quota';
   const peer = !demands || error instanceof KubeError ? 'the API server' : 'its table';
   const why =
@@ -74,12 +73,8 @@ function unjudged(
   const message = `could not check ${quotas}: ${why}`;
 
   // A flood of requests must not be a way past a quota, whatever the policy.
-  const isThrottled = hasStatus(error, 429);
-  // Only for a namespace that is marked as under a quota does an API server wait longer.
-  const isCovered = demands !== undefined || timeout > BRIEF_TIMEOUT;
-  const failsClosed = settings.failurePolicy
-    ? settings.failurePolicy === 'Fail' || isThrottled
-    : isCovered && !isCritical(change);
+  const isThrottled = hasStatus(error, 429) || (error instanceof Error && TABLE_THROTTLED.includes(error.name));
+  const failsClosed = settings.failurePolicy ? settings.failurePolicy === 'Fail' || isThrottled : !isCritical(change);
   if (settings.admission === 'audit' || !failsClosed) return { allowed: true, warnings: [message] };
   return refuse(isThrottled ? 429 : 503, `${message}; try again`);
 }

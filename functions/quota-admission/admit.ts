@@ -56,9 +56,8 @@ export async function admit(judging: Judging, change: Change, firstRead: Demand[
     const { quota, items, earlier } = obstacle.waitFor;
     if (earlier) {
       if (await unlessAborted(findStored(judging, earlier.slice(-(2 ** (tries + 1)))), overdue)) continue;
-      // What has not landed by now has failed, and is waited out unless its hold is over.
-      const [isRecent, isOver] = [now() - PATIENCE.most, now() - judging.settings.requestTimeout];
-      if (earlier.every(({ at }) => at < isRecent && at > isOver)) return obstacle;
+      // What has not landed by now has most likely failed.
+      if (earlier.every(({ at }) => at < now() - PATIENCE.most)) return obstacle;
     }
     if (items && !asked.has(quota)) {
       asked.add(quota);
@@ -83,7 +82,7 @@ async function findStored(judging: Judging, reservations: readonly Reservation[]
   const known = seenStored.size;
   await Promise.allSettled(
     reservations.map(async ({ name = '', uid }) => {
-      if ((await readStored(judging, name))?.metadata.uid === uid) seenStored.add(uid);
+      if (await readStored(judging, name)) seenStored.add(uid);
     }),
   );
   return seenStored.size > known;

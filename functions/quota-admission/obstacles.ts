@@ -33,11 +33,11 @@ export interface Obstacle {
 export interface Circumstances {
   readonly now: number;
   readonly requestTimeout: number;
-  /** UIDs that this call has itself seen stored. */
+  /** The UIDs of reservations under whose names this call has itself found an object. */
   readonly seenStored: ReadonlySet<string>;
 }
 
-export function busy({ quota }: Demand, why: string): Obstacle {
+function busy({ quota }: Demand, why: string): Obstacle {
   return { code: 429, message: `quota ${quota.metadata.name} is busy: ${why}; try again` };
 }
 
@@ -130,6 +130,9 @@ function contention(demand: Demand, ahead: readonly Reservation[], count: Count 
 const RESERVATION_BYTES = 300_000;
 const FIELD_OVERHEAD = 40;
 
+/** A name that is sent again and again must not use up its namespace's share. */
+const MAX_FOR_ONE_NAME = 30;
+
 /**
  * A namespace's reservations may take a quarter of the room that is still free in the row: about 200 of them. However
  * many namespaces fill theirs with requests that fail, some is left for the next.
@@ -138,6 +141,9 @@ function crowding(demand: Demand, { reservations }: Account): Obstacle | undefin
   const { namespace } = demand.reservation;
   const all = [...reservations.values()];
   const own = all.filter((other) => other.namespace === namespace);
+  if (own.filter((other) => slotOf(other) === slotOf(demand.reservation)).length >= MAX_FOR_ONE_NAME) {
+    return busy(demand, `${MAX_FOR_ONE_NAME} admitted requests for this name have yet to be seen stored`);
+  }
   const bytes = (some: Reservation[]): number => Buffer.byteLength(JSON.stringify(some)) + FIELD_OVERHEAD * some.length;
   if (4 * bytes(own) < RESERVATION_BYTES - bytes(all)) return undefined;
   return busy(demand, `${own.length} admitted requests of ${namespace} have yet to be seen stored`);
@@ -154,10 +160,16 @@ function ownerAhead(
   count: Count | undefined,
   { now, requestTimeout, seenStored }: Circumstances,
 ): Obstacle | undefined {
-  const { owner, name } = demand.reservation;
+  const { owner, namespace, name } = demand.reservation;
   if (owner === undefined) return undefined;
-  const siblings = ahead.filter((other) => other.owner === owner && other.name !== name);
-  const earlier = siblings.filter(({ uid }) => !seenStored.has(uid));
+  const siblings = ahead.filter(
+    (other) =>
+      other.owner === owner && other.namespace === namespace && other.name !== name && now < other.at + requestTimeout,
+  );
+  // A StatefulSet's retry has the name of the request that failed, and stands in for it.
+  const earlier = siblings.filter(
+    (other) => !seenStored.has(other.uid) && !Object.hasOwn(count?.slots ?? {}, slotOf(other)),
+  );
   const landed = [
     ...(count?.landed && Object.hasOwn(count.landed, owner) ? (count.landed[owner] ?? []) : []),
     ...siblings.filter(({ uid }) => seenStored.has(uid)).map(({ at }) => at),

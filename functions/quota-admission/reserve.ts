@@ -8,20 +8,18 @@ import { unlessAborted } from '../../shared/runtime/abort.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import type { LedgerChange, LedgerRow } from '../../shared/store/ledger.ts';
 import type { Demand } from './change.ts';
-import { busy, lackOfRoom, type Obstacle, obstacleTo } from './obstacles.ts';
+import { lackOfRoom, type Obstacle, obstacleTo } from './obstacles.ts';
 
 /** What one request's attempts share. */
 export interface Judging extends AdmissionContext<QuotaSettings> {
   /** Aborts before `signal` does, which leaves time to back out. */
   readonly overdue: AbortSignal;
-  /** UIDs that this call has itself seen stored. */
+  /** The UIDs of reservations under whose names this call has itself found an object. */
   readonly seenStored: Set<string>;
 }
 
 /** The longest that a verdict waits for a write that it does not depend on. */
 const LINGER = 1000;
-
-const THROTTLED = ['ProvisionedThroughputExceededException', 'ThrottlingException', 'RequestLimitExceeded'];
 
 /**
  * One try at meeting all of a request's demands, or none.
@@ -35,6 +33,8 @@ export class Attempt {
   readonly #demands: readonly Demand[];
   readonly #bid: string;
   readonly #reservation: string;
+  /** Writes of a bid or a reservation that have had no reply. */
+  readonly #underWay = new Map<Demand, Promise<unknown>>();
 
   constructor(judging: Judging, demands: readonly Demand[]) {
     const id = randomBytes(9).toString('base64url');
@@ -58,7 +58,7 @@ export class Attempt {
     try {
       for (const demand of this.#demands) {
         tried.push(demand);
-        const bid = this.#write(demand, { set: { [this.#bid]: demand.reservation } });
+        const bid = this.#claim(demand, { set: { [this.#bid]: demand.reservation } });
         const obstacle = await this.#judge(obstacleTo, demand, bid);
         if (obstacle) return obstacle;
       }
@@ -76,13 +76,16 @@ export class Attempt {
   #hold(demand: Demand): Promise<LedgerRow> {
     // The row's format has `admitted`, and a function that is yet to be upgraded requires it.
     const set = { [this.#reservation]: { ...demand.reservation, admitted: true } };
-    return this.#write(demand, { set, remove: [this.#bid] });
+    return this.#claim(demand, { set, remove: [this.#bid] });
   }
 
   /** If its own write fails or hangs, the controller removes the fields. If that cannot be asked either, they lapse. */
   async #backOut(demand: Demand): Promise<void> {
     const fields = [this.#bid, this.#reservation];
-    if (await this.#briefly(this.#write(demand, { remove: fields }))) return;
+    const remove = (): Promise<unknown> => this.#write(demand, { remove: fields });
+    // A write that is still under way could land after the first removal.
+    const underWay = this.#underWay.get(demand);
+    if (await this.#briefly(Promise.all([remove(), underWay?.then(remove, remove)]))) return;
     await this.#briefly(this.#tell(demand, ...fields.map((field) => deletionItem(demand.reservation, field))));
   }
 
@@ -108,13 +111,8 @@ export class Attempt {
     row: Promise<LedgerRow | undefined>,
   ): Promise<Obstacle | undefined> {
     const { overdue, now, settings, seenStored } = this.#judging;
-    try {
-      const account = this.#withoutOwn(await unlessAborted(row, overdue));
-      return rule(demand, account, { now: now(), requestTimeout: settings.requestTimeout, seenStored });
-    } catch (error) {
-      if (error instanceof Error && THROTTLED.includes(error.name)) return busy(demand, 'DynamoDB is throttling it');
-      throw error;
-    }
+    const account = this.#withoutOwn(await unlessAborted(row, overdue));
+    return rule(demand, account, { now: now(), requestTimeout: settings.requestTimeout, seenStored });
   }
 
   #withoutOwn(row: LedgerRow = {}): Account {
@@ -122,9 +120,14 @@ export class Attempt {
     return parseAccount(others);
   }
 
-  async #write(demand: Demand, change: LedgerChange): Promise<LedgerRow> {
-    // Nobody would wait for it, and it could land after the write that backs out.
-    if (change.set) this.#judging.overdue.throwIfAborted();
+  async #claim(demand: Demand, change: LedgerChange): Promise<LedgerRow> {
+    this.#judging.overdue.throwIfAborted();
+    const write = this.#write(demand, change);
+    this.#underWay.set(demand, write);
+    return write.finally(() => this.#underWay.delete(demand));
+  }
+
+  #write(demand: Demand, change: LedgerChange): Promise<LedgerRow> {
     return this.#judging.ledger.update(this.#rowOf(demand), change);
   }
 

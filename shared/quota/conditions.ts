@@ -21,7 +21,8 @@ const POD_GROWS = anyOf(
   asksForMore('initContainers'),
   // An infeasible resize is not charged, so even a smaller one after it can be a rise.
   "request.?subResource.orValue('') == 'resize' && " +
-    "oldObject.?status.?conditions.orValue([]).exists(each, each.type == 'PodResizePending')",
+    'oldObject.?status.?conditions.orValue([]).exists(each, ' +
+    "each.type == 'PodResizePending' && each.?reason.orValue('') == 'Infeasible')",
 );
 
 const nodePorts = (service: string): string =>

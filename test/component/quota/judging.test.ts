@@ -13,7 +13,7 @@ import {
   useAdmissionRig,
 } from './admission-rig.ts';
 
-const { rig, team, reconcile, review, call, account, ledgerOf, failing } = useAdmissionRig();
+const { rig, team, reconcile, review, call, account, ledgerOf } = useAdmissionRig();
 
 const never = () => new Promise(() => {});
 const also = (name, hard, team) => quota(name, hard, { selector: { labels: { matchLabels: { team } } } });
@@ -223,18 +223,28 @@ describe('a request that cannot be judged', () => {
     expect(codeOf(await review(pod(home, 'web'), { table, settings: { failurePolicy: 'Ignore' } }))).toBe(403);
   });
 
-  test.each([
-    [10, 503],
-    [2, 200],
-  ])('because its quotas cannot be read meets, with a timeout of %i s, a %i', async (timeout, code) => {
-    expect(
-      codeOf(
-        await failing(
-          () => true,
-          () => review(pod('default', 'web'), { timeout }),
-        ),
-      ),
-    ).toBe(code);
+  test("because its quotas cannot be read is refused, or with a short timeout left to the webhook's policy", async () => {
+    rig.intercept(down);
+    expect(codeOf(await review(pod('default', 'web')))).toBe(503);
+    expect(await call({ body: reviewOf(pod('default', 'web')) }, { timeout: 2 })).toMatchObject({ statusCode: 500 });
+  });
+
+  test('because the table throttles is a 429, unless it is for a critical pod', async () => {
+    const [home] = await team('throttled', { pods: 9 });
+    const table = () => Promise.reject(Object.assign(new Error('slow down'), { name: 'ThrottlingException' }));
+    const answers = [await review(pod(home, 'web'), { table }), await review(pod(home, 'agent', critical), { table })];
+    expect(answers.map(codeOf)).toEqual([429, 200]);
+  });
+
+  test('because its hold lands only after the back-out holds nothing', async () => {
+    const [home] = await team('overtaken', { pods: 9 });
+    const [clock, backedOut] = [handClock(), Promise.withResolvers()];
+    async function table({ step }, proceed) {
+      if (step === 'hold') await Promise.all([backedOut.promise, setImmediate(() => clock.advance(7000))]);
+      return proceed().finally(() => step === 'back out' && backedOut.resolve());
+    }
+    expect(codeOf(await review(pod(home, 'web'), { table, clock }))).toBe(503);
+    expect(await leftovers('overtaken')).toBe(0);
   });
 
   test('because the API server throttles is a 429, even under failurePolicy: Ignore', async () => {
@@ -253,6 +263,7 @@ describe('a request that cannot be judged', () => {
     const clock = handClock();
     async function table({ step }, proceed) {
       const reply = await proceed();
+      if (step === 'back out') setImmediate(() => clock.advance(timeout * 100));
       if (step !== hung) return reply;
       setImmediate(() => clock.advance(timeout * 700));
       return never();

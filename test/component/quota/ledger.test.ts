@@ -134,6 +134,15 @@ describe('a name', () => {
   });
 });
 
+test('a name that is sent thirty times without being stored is busy alone', async () => {
+  const [home] = await team('nagging', { pods: 9 });
+  await review(pod(home, 'again'));
+  const [reservation] = (await account('nagging')).reservations.values();
+  const fields = Array.from({ length: 29 }, (_, i) => [`r:${i}`, reservation]);
+  await rig.ledger('quota').update('hub/nagging', { set: Object.fromEntries(fields) });
+  expect([await review(pod(home, 'again')), await review(pod(home, 'other'))].map(codeOf)).toEqual([429, 200]);
+});
+
 describe("an owner's pods", () => {
   const owned = (home, name, uid = 'replica-set') => {
     const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web', uid, controller: true }];
@@ -170,6 +179,17 @@ describe("an owner's pods", () => {
       codes.push(codeOf(await review(owned(home, name), { clock })));
     }
     expect(codes).toEqual([200, 200, 429]);
+  });
+
+  test('wait neither for one whose retry was stored, nor for one in another namespace, nor for one that has lapsed', async () => {
+    const [a, b] = await team('free', { pods: 9 });
+    expect([await ask(owned(a, 'web-0')), await ask(owned(b, 'web-0'))]).toEqual([200, 200]);
+    await rig.hub.apply(owned(a, 'web-0'));
+    const clock = impatient();
+    clock.advance(5000);
+    expect(codeOf(await review(owned(a, 'web-1'), { clock }))).toBe(200);
+    clock.advance(45_000);
+    expect(codeOf(await review(owned(b, 'web-1'), { clock }))).toBe(200);
   });
 
   test('get no such credit for pods that were stored a while ago', async () => {
