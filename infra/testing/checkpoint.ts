@@ -3,11 +3,11 @@ import { chunks } from '../../shared/runtime/chunks.ts';
 /** etcd's limit on the operations of one transaction. */
 const MAX_OPERATIONS = 128;
 
-/** In base64, as etcd's JSON gateway has it. */
-interface KeyValue {
-  readonly key: string;
-  readonly value?: string;
-  readonly mod_revision: string;
+/** As etcd's JSON gateway has it: keys and values in base64, and numbers as text. */
+interface Range {
+  readonly header: { readonly revision: string };
+  readonly count: string;
+  readonly kvs?: readonly { key: string; value?: string; create_revision: string }[];
 }
 
 /**
@@ -26,27 +26,32 @@ export async function checkpoint(
     return (await response.json()) as Reply;
   }
 
-  async function revisions(): Promise<Map<string, string>> {
-    const range = { key: btoa(prefix), range_end: btoa(prefix.replace(/\/$/, '0')), keys_only: true };
-    const { kvs = [] } = await call<{ kvs?: KeyValue[] }>('range', range);
-    return new Map(kvs.map(({ key, mod_revision }) => [key, mod_revision]));
-  }
-
-  const before = await revisions();
+  const keys = { key: btoa(prefix), range_end: btoa(prefix.replace(/\/$/, '0')), keys_only: true };
+  const { header, count: countBefore } = await call<Range>('range', { ...keys, count_only: true });
+  const { revision } = header;
 
   async function undo(key: string): Promise<object> {
-    const revision = before.get(key);
-    if (!revision) return { request_delete_range: { key } };
-    const { kvs } = await call<{ kvs: [KeyValue] }>('range', { key, revision });
-    return { request_put: { key, value: kvs[0].value } };
+    const [old] = (await call<Range>('range', { key, revision })).kvs ?? [];
+    return old ? { request_put: { key, value: old.value } } : { request_delete_range: { key } };
+  }
+
+  async function deletedKeys(): Promise<string[]> {
+    const [before, now] = await Promise.all([{ ...keys, revision }, keys].map((range) => call<Range>('range', range)));
+    return [...new Set(keysOf(before)).difference(new Set(keysOf(now)))];
   }
 
   return async () => {
-    const now = await revisions();
-    const changed = [...new Set([...before.keys(), ...now.keys()])].filter(
-      (key) => before.get(key) !== now.get(key) && !keep(atob(key).slice(prefix.length)),
-    );
-    for (const keys of chunks(changed, MAX_OPERATIONS))
-      await call('txn', { success: await Promise.all(keys.map(undo)) });
+    // The count is of all keys, whatever the filter.
+    const written = await call<Range>('range', { ...keys, min_mod_revision: Number(revision) + 1 });
+    const created = written.kvs?.filter((each) => Number(each.create_revision) > Number(revision)) ?? [];
+    const lostSome = Number(written.count) - created.length < Number(countBefore);
+    const changed = [...keysOf(written), ...(lostSome ? await deletedKeys() : [])];
+    const isNew = new Set(lostSome ? [] : created.map(({ key }) => key));
+    const operations = changed
+      .filter((key) => !keep(atob(key).slice(prefix.length)))
+      .map((key) => (isNew.has(key) ? { request_delete_range: { key } } : undo(key)));
+    for (const success of chunks(await Promise.all(operations), MAX_OPERATIONS)) await call('txn', { success });
   };
 }
+
+const keysOf = (range: Range | undefined): string[] => range?.kvs?.map(({ key }) => key) ?? [];

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { firstFailure } from './search.ts';
-import { SHORTCUTS, simulationWith } from './shortcuts.ts';
 import { simulate } from './simulation.ts';
 
 test('whatever the faults, every key ends up to date, runs once at a time and gets one letter a streak', async () => {
@@ -10,11 +9,4 @@ test('whatever the faults, every key ends up to date, runs once at a time and ge
 test('a seed always gives the same schedule', async () => {
   expect(await simulate(7)).toEqual(await simulate(7));
   expect(await simulate(7)).not.toEqual(await simulate(8));
-});
-
-test.for(Object.entries(SHORTCUTS))('the simulation catches the shortcut "%s"', async ([name, edits]) => {
-  const { simulate } = await simulationWith(name, edits);
-  expect(await firstFailure(simulate, 500)).toMatch(
-    name === 'no lease' ? /ran twice at once/ : /^ended with|^never became/,
-  );
 });

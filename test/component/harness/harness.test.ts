@@ -14,7 +14,9 @@ const note = (name, text, metadata = {}) => ({
 const fixture = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'fixture', labels: { state: 'fresh' } } };
 const keysOf = (runs) => runs.map(({ key }) => key);
 
-beforeAll(() => rig.hub.apply(fixture));
+const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'default', name: 'settings' } };
+
+beforeAll(() => rig.hub.apply(fixture, settings));
 
 test.each([1, 2])('a test finds nothing of another, but finds what beforeAll made (%i)', async () => {
   const { hub } = rig;
@@ -28,6 +30,7 @@ test.each([1, 2])('a test finds nothing of another, but finds what beforeAll mad
 
   await hub.apply(note('a', 'hi', { finalizers: ['example.com/stuck'] }));
   await hub.apply({ ...fixture, metadata: { name: 'fixture', labels: { state: 'used' } } });
+  await hub.request('DELETE', '/api/v1/namespaces/default/configmaps/settings');
   await hub.remove(fixture);
   await rig.reconcile('notes', 'hub/default/a');
   expect(hub.writes('notes')).toMatchObject([{ verb: 'patch', subresource: 'status', name: 'a' }]);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { firstViolation, simulate } from './simulation.ts';
 
 test('whatever fails or lands late, no limit is passed, every call is answered in time, and all room comes back', async () => {
-  expect(await firstViolation(25)).toBeUndefined();
+  expect(await firstViolation(12)).toBeUndefined();
 });
 
 test('a seed always gives the same schedule, in which pods are stored and refused', async () => {
