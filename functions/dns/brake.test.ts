@@ -13,6 +13,13 @@ const gone = (count, entry = {}, source = 'a') =>
   Array(count).fill(service(source, true, { goneAt: NOW - 2000, ...entry }));
 const removed = (count, ago = 5000) => gone(count, { goneAt: NOW - ago, removedAt: NOW - ago });
 
+/** Services that live on, from source b or from another part of a. */
+const losing = (count, entry = {}) =>
+  gone(count, entry).map(({ entry }) => ({ entry, standing: { gone: false, lost: ['a'] } }));
+const lost = (count, livesIn, ago = 5000) =>
+  Array(count).fill(service(livesIn, false, { losses: { part: { source: 'a', at: NOW - ago } } }));
+const HELD_LONG = { heldAmong: 10, heldIn: 'a', goneAt: NOW - 2 * REMEMBER_REMOVAL };
+
 /** The verdict is on the first service. */
 const verdictOn = (groups, more = {}) =>
   judge({ takenAt: NOW, services: groups.flat() }, groups.flat()[0], { ...settings, ...more });
@@ -27,6 +34,17 @@ test.each([
   ['a wipe too slow to be seen whole stops at half', [gone(1), removed(5), live(4)], 'hold'],
   ['removals of long ago do not count', [gone(1), removed(9, REMEMBER_REMOVAL)], 'remove'],
   ['removals from before a service came do not count', [gone(1, { publishedAt: NOW - 3000 }), removed(9)], 'remove'],
+  ['a slow wipe of services that another source has stops at half', [losing(1), lost(5, 'b'), live(4)], 'hold'],
+  ['a slow wipe of cluster IPs stops at half', [losing(1), lost(5, 'a'), live(4)], 'hold'],
+  ['earlier losses count as published too', [losing(3), lost(1, 'b'), live(4)], 'remove'],
+  ['losses of long ago do not count', [losing(1), lost(9, 'a', REMEMBER_REMOVAL)], 'remove'],
+  ['the last of five losses that come one at a time is allowed', [losing(1), lost(4, 'b')], 'remove'],
+  ["one source's losses do not hold another's removal", [gone(1, {}, 'b'), lost(9, 'b')], 'remove'],
+  [
+    'a hold outlasts the losses that led to it',
+    [losing(5, HELD_LONG), lost(5, 'a', 2 * REMEMBER_REMOVAL + 5000)],
+    'hold',
+  ],
   ['a small source is held beside a large one', [gone(2), live(50, 'b')], 'hold'],
   ['a wipe of sources with one service each is held', [gone(1), gone(1, {}, 'b'), gone(1, {}, 'c')], 'hold'],
   ["another source's holds do not hold a removal", [gone(1), live(2), gone(50, { heldIn: 'b' }, 'b')], 'remove'],

@@ -5,7 +5,7 @@ import type { Standing } from './shares.ts';
 /** Services that go one at a time, from among no more than this, are not taken for a wipe. */
 const FEW = 5;
 
-/** A removed service counts as published and gone for this long. Otherwise a slow wipe would never reach the limit. */
+/** A removed service or share counts as published and gone for this long, or a slow wipe would never reach the limit. */
 export const REMEMBER_REMOVAL = 600_000;
 
 /** Where services go all the time, a removal waits for a lull no longer than this many `deleteDelay`s. */
@@ -37,15 +37,23 @@ export function judge(
   const since = Math.max(takenAt - REMEMBER_REMOVAL, entry.publishedAt ?? 0);
   const counted = services.filter(({ entry: { removedAt } }) => removedAt === undefined || removedAt > since);
 
+  // A hold goes on counting the losses that led to it.
+  const lostSince = Math.max((entry.heldAmong ? entry.goneAt : takenAt) - REMEMBER_REMOVAL, entry.publishedAt ?? 0);
+
   // Each source by itself, and then the whole zone.
   for (const source of standing.gone ? [...standing.lost, undefined] : standing.lost) {
-    const published = counted.filter((each) => isCountedIn(source, each.entry));
-    const missing = published.filter(({ standing: { gone, lost } }) => (source ? lost.includes(source) : gone));
+    const isMissing = ({ standing: { gone, lost } }: Counted): boolean => (source ? lost.includes(source) : gone);
+    const wasLost = ({ entry: { losses = {} } }: Counted): boolean =>
+      Object.values(losses).some((loss) => loss.source === source && loss.at > lostSince);
+    const published = counted.filter((each) => isCountedIn(source, each.entry) || wasLost(each));
+    const missing = published.filter((each) => isMissing(each) || wasLost(each));
     // Only services that return end a hold. Other removals, which shrink the count, do not, and nor do new services.
     const heldAmong = entry.heldIn === source ? entry.heldAmong : undefined;
     const among = heldAmong ?? published.length;
     const gone = Math.max(among - published.length, 0) + missing.length;
-    const together = heldAmong ? gone : missing.filter((each) => each.entry.removedAt === undefined).length;
+    const together = heldAmong
+      ? gone
+      : missing.filter((each) => isMissing(each) && each.entry.removedAt === undefined).length;
     if ((together > 1 || among > FEW) && gone / among > maxDeleteFraction) {
       const reason = `${gone} of ${among} published services are gone from ${source ?? 'the sources'}`;
       return { action: 'hold', source, among, reason };

@@ -7,7 +7,9 @@ const Share = z.object({
   /** How many nodes it had, and how many malformed things. */
   nodes: z.number(),
   bad: z.number(),
-  /** What it said, where other parts have a say too. This stands in for it while it is unreadable or its loss is held. */
+  /** Where each instance has a node: for each endpoint that it gave, in order, a digest of that node's path. */
+  from: z.array(z.string()).optional(),
+  /** What it said, where the rest may change without it. This stands in for it while it is unreadable or its loss is held. */
   said: z.custom<Description>().optional(),
 });
 export type Share = z.output<typeof Share>;
@@ -22,6 +24,10 @@ export const Entry = z.object({
   publishedAt: z.number().optional(),
   /** By part. A row that the audit made has none, nor has one of release 0.1.0. */
   shares: z.record(z.string(), Share).optional(),
+  /** By part: the shares that it was allowed to lose while it lived on, for the brake to count. */
+  losses: z.record(z.string(), z.object({ source: z.string(), at: z.number() })).optional(),
+  /** Release 0.1.0 set this while an auxiliary part gave it cluster IPs. It goes when the row gets shares. */
+  virtual: z.object({}).optional(),
   /** The addresses that its host names last resolved to. */
   hosts: z.record(z.string(), z.array(z.string())).optional(),
   /** When it was first found to have fewer instances than its shares say. */

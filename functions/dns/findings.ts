@@ -1,6 +1,7 @@
 import { formatName } from '../../shared/kube/kind.ts';
+import { digest } from '../../shared/runtime/digest.ts';
 import type { ServiceName } from './names.ts';
-import type { Description } from './service.ts';
+import type { Description, Endpoint } from './service.ts';
 import type { DnsTools } from './sinks/sink.ts';
 import { HIDDEN, type Item, type Part } from './sources/source.ts';
 
@@ -9,10 +10,23 @@ export interface Finding {
   readonly part: Pick<Part, 'source' | 'name' | 'auxiliary' | 'byInstance'>;
   readonly nodes: number;
   readonly description: Required<Description>;
+  /** Where each instance has a node, digests of their paths: one for each endpoint, and those of the malformed nodes. */
+  readonly instances?: { readonly from: string[]; readonly bad: ReadonlySet<string> };
   /** What it says is not known, as opposed to nothing. */
   readonly unreadable: boolean;
   /** Set if the whole source could not be read. */
   readonly outage?: { readonly error: unknown };
+}
+
+const addressed = ({ endpoints = [] }: Description): Endpoint[] =>
+  endpoints.filter(({ address }) => address !== undefined);
+
+function instancesOf(items: readonly Item[]): Finding['instances'] {
+  const idOf = ({ path = '' }: Item): string => digest(path).slice(0, 10);
+  return {
+    from: items.flatMap((item) => addressed(item.description).map(() => idOf(item))),
+    bad: new Set(items.filter(({ description }) => description.problems?.length).map(idOf)),
+  };
 }
 
 export function findingOf(part: Finding['part'], items: readonly Item[]): Finding {
@@ -23,9 +37,10 @@ export function findingOf(part: Finding['part'], items: readonly Item[]): Findin
     description: {
       clusterIPs: descriptions.flatMap(({ clusterIPs = [] }) => clusterIPs),
       ports: descriptions.flatMap(({ clusterIPs, ports = [] }) => (clusterIPs?.length ? ports : [])),
-      endpoints: descriptions.flatMap(({ endpoints = [] }) => endpoints.filter(({ address }) => address !== undefined)),
+      endpoints: descriptions.flatMap(addressed),
       problems: descriptions.flatMap(({ problems = [] }) => problems),
     },
+    instances: part.byInstance ? instancesOf(items) : undefined,
     // One unreadable instance among several is just a bad instance.
     unreadable: items.some(({ unreadable, hidesOthers }) => unreadable && (hidesOthers || !part.byInstance)),
   };

@@ -6,9 +6,9 @@ import { RESOLVE_EVERY, resolveHosts } from './hosts.ts';
 import type { ServiceName } from './names.ts';
 import { publish } from './publish.ts';
 import { targetsOf } from './records.ts';
-import { askBrake, graceFor, type Next, reinstate, retire } from './retire.ts';
+import { askBrake, countedFrom, graceFor, type Next, reinstate, retire } from './retire.ts';
 import type { DnsSettings } from './settings.ts';
-import { merge, standingOf } from './shares.ts';
+import { lossesOf, merge, standingOf } from './shares.ts';
 import { listProblems } from './sinks/sink.ts';
 import type { Part } from './sources/source.ts';
 
@@ -54,10 +54,14 @@ async function update(
   if (grace > 0) return { resume: grace };
 
   let braked: Next | undefined;
+  let lostAt: number | undefined;
   if (published && standing.lost.length > 0) {
     const answer = mayRemove ? await askBrake(context, parts, published, standing) : {};
     if (typeof answer === 'object') braked = answer;
-    else await reinstate(context, published);
+    else {
+      lostAt = countedFrom(answer, context.now());
+      await reinstate(context, published);
+    }
   } else if (entry?.goneAt !== undefined && !standing.uncertain) await reinstate(context, entry);
 
   const merged = merge(findings, published, braked !== undefined);
@@ -65,8 +69,10 @@ async function update(
   const { targets, hosts } = await resolveHosts(context, targetsOf(merged.descriptions), entry?.hosts);
   const next = { recheck: hosts && RESOLVE_EVERY, ...braked };
   const publishedAt = published?.publishedAt ?? (published ? 0 : context.now());
+  const losses = lossesOf(findings, published, lostAt);
+  const notes = { publishedAt, shares: merged.shares, losses, hosts, shrunkAt: undefined, virtual: undefined };
   try {
-    await publish(context, service, targets, entry, { publishedAt, shares: merged.shares, hosts, shrunkAt: undefined });
+    await publish(context, service, targets, entry, notes);
     return next;
   } catch (error) {
     if (error instanceof TerminalError) return { ...next, refusal: messageOf(error) };

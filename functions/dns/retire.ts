@@ -56,6 +56,10 @@ export async function askBrake(
   return { recheck: RECHECK };
 }
 
+/** The time to note for a removal. What a person has confirmed does not count against later removals. */
+export const countedFrom = (answer: 'allowed' | 'confirmed', now: number): number =>
+  answer === 'confirmed' ? now - REMEMBER_REMOVAL : now;
+
 /** Removes a published service that no source has any more, unless the brake says otherwise. */
 export async function retire(
   context: Context<DnsSettings>,
@@ -74,8 +78,7 @@ export async function retire(
   if (typeof answer === 'object') return answer;
   await publish(context, service, [], entry);
   if (entry.heldAmong !== undefined) await holds.end(id);
-  // What a person has confirmed does not count against later removals.
-  const removedAt = answer === 'confirmed' ? now() - REMEMBER_REMOVAL : now();
+  const removedAt = countedFrom(answer, now());
   await ledger.update(id, { set: { removedAt }, remove: ['heldAmong', 'heldIn', 'hosts', 'shrunkAt'] });
   return {};
 }

@@ -10,12 +10,36 @@ const MAX_REMEMBERED = 200_000;
 const hasAddresses = ({ clusterIPs, endpoints }: Description): boolean =>
   Boolean(clusterIPs?.length || endpoints?.length);
 
-function stateOf({ part, nodes, description, unreadable }: Finding, shares: Shares): 'known' | 'unknown' | 'empty' {
+function stateOf(finding: Finding, shares: Shares): 'known' | 'unknown' | 'empty' {
+  const { part, nodes, description, unreadable } = finding;
   if (unreadable) return 'unknown';
   if (hasAddresses(description)) return 'known';
-  // Only bad instances are left. If there are no more of them than before, the good ones have left, and not gone bad.
-  if (description.problems.length > (shares?.[part.name]?.bad ?? 0)) return 'unknown';
+  if (hasGoneBad(finding, shares?.[part.name])) return 'unknown';
   return part.auxiliary && nodes > 0 ? 'known' : 'empty';
+}
+
+/** Of a part that gives no address now: whether what was good has gone bad, as opposed to having left. */
+function hasGoneBad({ description, instances }: Finding, share: Share | undefined): boolean {
+  if (instances && share?.from?.length) return share.from.some((id) => instances.bad.has(id));
+  // The entries of a list cannot be told apart, so only their number shows it.
+  return description.problems.length > (share?.bad ?? 0);
+}
+
+/** A row without shares says only whether an auxiliary part gave it records. */
+function mayHaveGiven({ part }: Finding, entry: Entry | undefined): boolean {
+  if (!entry) return false;
+  return entry.shares ? part.name in entry.shares : !part.auxiliary || entry.virtual !== undefined;
+}
+
+/** By part, the shares that a living service has lost. If its only list of endpoints is gone, it has merely moved. */
+function lostShares(findings: readonly Finding[], shares: Shares = {}): [string, Share][] {
+  const all = Object.entries(shares);
+  return all.filter(
+    ([name, { said }]) =>
+      said &&
+      (all.length > 1 || said.clusterIPs?.length) &&
+      findings.some((finding) => finding.part.name === name && stateOf(finding, shares) === 'empty'),
+  );
 }
 
 /** How a service stands against what was last published of it. */
@@ -33,16 +57,35 @@ export interface Standing {
 export function standingOf(findings: readonly Finding[], entry: Entry | undefined): Standing {
   const shares = entry?.shares;
   const inState = (state: string): Finding[] => findings.filter((finding) => stateOf(finding, shares) === state);
-  const uncertain = entry !== undefined && inState('unknown').some(({ part }) => !shares || shares[part.name]);
+  const uncertain = inState('unknown').some((finding) => mayHaveGiven(finding, entry));
   const gone = !uncertain && !inState('known').some(({ description }) => hasAddresses(description));
-  // A share that is not remembered was the only one. If the service lives all the same, it has moved.
-  const lost = gone
-    ? Object.values(shares ?? {})
-    : inState('empty').flatMap(({ part }) => (shares?.[part.name]?.said ? (shares[part.name] as Share) : []));
+  const lost = gone ? Object.values(shares ?? {}) : lostShares(findings, shares).map(([, share]) => share);
   const shrunk = findings.some(
     ({ part, nodes }) => part.byInstance && nodes > 0 && nodes < (shares?.[part.name]?.nodes ?? 0),
   );
   return { gone, lost: [...new Set(lost.map(({ source }) => source))], uncertain, shrunk };
+}
+
+/** The row's losses that have not been made good, and if they were allowed `at` some time, the new ones. */
+export function lossesOf(findings: readonly Finding[], entry: Entry | undefined, at?: number): Entry['losses'] {
+  const earlier = Object.entries(entry?.losses ?? {}).filter(([name]) =>
+    findings.some(({ part, description }) => part.name === name && !hasAddresses(description)),
+  );
+  const added =
+    at === undefined
+      ? []
+      : lostShares(findings, entry?.shares).map(([name, { source }]) => [name, { source, at }] as const);
+  return earlier.length + added.length > 0 ? Object.fromEntries([...earlier, ...added]) : undefined;
+}
+
+type Remembered = Share & { said: Description };
+
+/** What stands in for a part that cannot be read: what it said, less the instances that are known to have left. */
+function standIn({ nodes, instances, unreadable }: Finding, share: Remembered): Remembered {
+  const { from, said } = share;
+  if (unreadable || !instances || !from?.length) return share;
+  const stays = (_: unknown, index: number): boolean => instances.bad.has(from[index] as string);
+  return { ...share, nodes, from: from.filter(stays), said: { ...said, endpoints: said.endpoints?.filter(stays) } };
 }
 
 export interface Merged {
@@ -56,20 +99,29 @@ export interface Merged {
  */
 export function merge(findings: readonly Finding[], entry: Entry | undefined, keepLost: boolean): Merged | undefined {
   const before = entry?.shares;
-  const says = new Map<string, Share & { said: Description }>();
+  const says = new Map<string, Remembered>();
+  const forgotten: Finding[] = [];
+  const kept = new Map(keepLost ? lostShares(findings, before) : []);
   for (const finding of findings) {
-    const { part, nodes, description } = finding;
+    const { part, nodes, description, instances } = finding;
     const { problems, ...said } = description;
     const state = stateOf(finding, before);
     const old = before?.[part.name];
-    if (state === 'known') says.set(part.name, { source: part.source, nodes, bad: problems.length, said });
-    else if (old?.said && (state === 'unknown' || keepLost)) says.set(part.name, { ...old, said: old.said });
-    else if (state === 'unknown' && entry && (old || !before)) return undefined;
+    if (state === 'known')
+      says.set(part.name, { source: part.source, nodes, bad: problems.length, from: instances?.from, said });
+    else if (old?.said && state === 'unknown') says.set(part.name, standIn(finding, { ...old, said: old.said }));
+    else if (old?.said && kept.has(part.name)) says.set(part.name, { ...old, said: old.said });
+    else if (state === 'unknown' && mayHaveGiven(finding, entry)) forgotten.push(finding);
   }
   const virtual = [...says].filter(([, { said }]) => said.clusterIPs?.length);
+  // Beside a cluster IP, endpoints do not matter.
+  if (forgotten.some(({ part }) => part.auxiliary || virtual.length === 0)) return undefined;
   const used = virtual.length > 0 ? virtual : [...says].filter(([, { said }]) => hasAddresses(said));
-  // The sinks themselves remember a lone list of endpoints.
-  const remember = (virtual.length > 0 || used.length > 1) && JSON.stringify(used).length <= MAX_REMEMBERED;
+  // The sinks themselves remember a list of endpoints that stands or falls whole, and that no other can join.
+  const lists = findings.filter(({ part }) => !part.auxiliary);
+  const mayBeNeeded =
+    virtual.length > 0 || used.length > 1 || lists.length > 1 || lists.some(({ part }) => part.byInstance);
+  const remember = mayBeNeeded && JSON.stringify(used).length <= MAX_REMEMBERED;
   return {
     descriptions: used.map(([, { said }]) => said),
     shares: Object.fromEntries(used.map(([name, { said, ...share }]) => [name, remember ? { ...share, said } : share])),

@@ -11,6 +11,8 @@ export const HIDDEN = '*';
 export interface Item {
   readonly service: ServiceName;
   readonly description: Description;
+  /** The node's path within its part. */
+  readonly path?: string;
   /** Nothing is known of what it says. */
   readonly unreadable?: boolean;
   /** It is an inner node, so not even the names beneath it are known. */

@@ -46,7 +46,7 @@ export function zookeeperPart(source: string, settings: ZooKeeperSettings, branc
         if (!data) return [];
         const origin = `${describeEnsemble(ensemble)}: ${joinPath(ensemble.chroot, path)}`;
         const decodeNode = (): ReturnType<typeof decode> => decode(parseJson(data), names.at(-1) as string);
-        return [readItem(serviceAt(names), tools.settings.zone, origin, decodeNode)];
+        return [{ ...readItem(serviceAt(names), tools.settings.zone, origin, decodeNode), path: names.join('/') }];
       }
 
       /** In order, and with the service's name in any letter case. */
@@ -62,7 +62,7 @@ export function zookeeperPart(source: string, settings: ZooKeeperSettings, branc
             readBelow(session, [...names, child]).catch((error: unknown) => {
               if (!(error instanceof NoAuthError)) throw error;
               const item = unreadableItem(serviceAt([...names, child]), error.message);
-              return { ...item, hidesOthers: names.length + 1 < levels.length };
+              return { ...item, path: [...names, child].join('/'), hidesOthers: names.length + 1 < levels.length };
             }),
           );
         return (await Promise.all(items)).flat();

@@ -20,6 +20,7 @@ describe.skipIf(!hasServers)('one bad thing', () => {
     expect(await lastError('default/orders')).toMatch(
       /orders\/box: "build_box_7" is neither.*orders\/locked: its ACL.*orders\/torn: it is not JSON/,
     );
+    await zk.put({ '/services/orders/late': instance('build_box_8') });
     await zk.remove('/services/orders/two', '/services/orders/three');
     await rig.settle();
     expect(await a('orders.default')).toEqual([]);

@@ -64,6 +64,17 @@ describe.skipIf(!hasServers)('the brake', () => {
     expect([await a('s0.default'), await a('s1.default'), await held()]).toEqual([['192.0.2.3'], ['192.0.2.2'], []]);
   });
 
+  test('a slow wipe of one source stops at the fraction, though another has the same services', async () => {
+    await register(names(6));
+    await rig.hub.apply(...objects(names(6)));
+    await rig.settle();
+    for (const some of [['s0', 's1', 's2'], ['s3']]) {
+      await zk.remove(...some.map(path));
+      await settleLate();
+    }
+    expect([await a('s2.default'), await held()]).toEqual([['192.0.2.2'], ['default/s3']]);
+  });
+
   test('lists that are all emptied at once are held too', async () => {
     await register(names(2));
     await rig.settle();

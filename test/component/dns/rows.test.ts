@@ -29,6 +29,7 @@ test('rows of format 1 are read', async () => {
   for (const row of Object.values(stored)) await put(row);
   expect(Entry.parse(await new Ledger(backend.table, 'dns').read('shop/web'))).toEqual({
     written: { 'route53 Z1': '0123456789abcdef0123456789abcdef' },
+    virtual: {},
     goneAt: 1000,
     heldAmong: 50,
     removedAt: 3000,
