@@ -25,7 +25,7 @@ export async function endureOutage(
   let outage = own.spec.outage ?? { since: new Date(askedAt).toISOString() };
   // One failed read is never enough, however long it took.
   if (own.spec.outage && timeLeft(outage) <= 0) {
-    // A member that refuses Outboard is alive, so its pods are worth more than none.
+    // A member that refuses Outboard is alive, so it keeps its endpoints while it is the only exporter left.
     const withdraw =
       (await anotherExports(context, others)) || (isUnreachable(error) && (await anotherAnswers(context)));
     // Starting the time again keeps the member that comes back second from losing its endpoints to the first.
@@ -41,7 +41,10 @@ export async function endureOutage(
   return retryUnreachable(error, timeLeft(outage));
 }
 
-/** Whether the traffic has somewhere else to go: an export of the same name, the hub's included, that can be read now. */
+/**
+ * Whether an export of the same name, the hub's included, can be read now. One without endpoints counts: nobody can
+ * tell whether the unread member's addresses are still its pods'.
+ */
 function anotherExports({ clusters, cluster }: Context<unknown>, others: readonly Export[]): Promise<boolean> {
   const members = others.filter((other) => clusters.includes(other.cluster));
   return anyHolds(

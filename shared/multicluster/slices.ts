@@ -8,7 +8,7 @@ import {
   HEADLESS_LABEL,
   SERVICE_NAME_LABEL,
 } from '../kube/kinds/endpoint-slice.ts';
-import { generatedName, type OwnedSet, syncOwned } from '../kube/owned.ts';
+import { generatedName, hasMark, type OwnedSet, syncOwned } from '../kube/owned.ts';
 import type { Labels } from '../kube/selector.ts';
 
 export interface SliceContents {
@@ -44,7 +44,7 @@ export function detachedLabels(name: string): Labels {
 
 export interface SyncedSlices {
   readonly strangers: EndpointSlice[];
-  /** What the cluster said of each wanted slice that it found invalid. An earlier version of that slice stays. */
+  /** What the cluster said of each wanted slice that it found invalid. An earlier version gains no endpoint. */
   readonly refusals: Map<Draft<EndpointSlice>, string>;
 }
 
@@ -60,8 +60,26 @@ export async function syncSlices(kube: Kube, { mark, live, wanted }: OwnedSet<En
     } catch (error) {
       if (!hasStatus(error, 422)) throw error;
       synced.refusals.set(slice, error.message);
+      await shrink(kube, mark, slice);
     }
   }
   await syncOwned(kube, EndpointSlice, { mark, live: [...unwanted.values()].flat(), wanted: [] });
   return synced;
+}
+
+/**
+ * Leaves the earlier version of a refused slice only the addresses that it has and that are still wanted, in their
+ * present state. If that is refused too, it is deleted: a departed pod's address may be another's by now.
+ */
+async function shrink(kube: Kube, mark: Labels, refused: Draft<EndpointSlice>): Promise<void> {
+  const earlier = await kube.get(EndpointSlice, refused.metadata);
+  if (!earlier || !hasMark(earlier, mark)) return;
+  const wanted = new Map(refused.endpoints?.map((endpoint) => [endpoint.addresses.join(), endpoint]));
+  const endpoints = (earlier.endpoints ?? []).flatMap(({ addresses }) => wanted.get(addresses.join()) ?? []);
+  try {
+    await syncOwned(kube, EndpointSlice, { mark, live: [earlier], wanted: [{ ...refused, endpoints }] });
+  } catch (error) {
+    if (!hasStatus(error, 422)) throw error;
+    await kube.delete(EndpointSlice, earlier);
+  }
 }

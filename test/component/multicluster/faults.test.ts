@@ -112,6 +112,25 @@ test.each([
   expect(await east.warnings('shop')).toContain(`${warning}: 422 Invalid: no such address`);
 });
 
+test('a slice that is refused still loses its departed pods, or goes', async () => {
+  const refuse = (address) =>
+    fail(
+      ({ cluster, body }) => cluster === 'west' && body?.endpoints?.some(({ addresses }) => addresses[0] === address),
+      new KubeError('422 Invalid: no such address', 422, 'Invalid'),
+    );
+  async function importOf(addresses) {
+    await east.apply(httpSlice(web, addresses));
+    await cross();
+    return west.addresses(web);
+  }
+  await east.export(web, ['10.1.0.1', '10.1.0.2', '10.1.0.3']);
+  await cross();
+  refuse('10.1.0.9');
+  expect(await importOf(['10.1.0.9', '10.1.0.2', '10.1.0.3'])).toEqual(['10.1.0.2', '10.1.0.3']);
+  refuse('10.1.0.2');
+  expect(await importOf(['10.1.0.2'])).toEqual([]);
+});
+
 test('a member that stops serving the CRD keeps its endpoints until staleAfter', async () => {
   await Promise.all([east.export(web, ['10.1.0.1']), west.export(web, ['10.2.0.1'])]);
   await cross([east, west], []);
