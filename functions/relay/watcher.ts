@@ -1,6 +1,8 @@
 import type { Work } from '../../shared/controller/key.ts';
 import { malformedKey } from '../../shared/controller/malformed-key.ts';
 import type { DynamicWatches, Entry, Index, Watch } from '../../shared/controller/watch.ts';
+import { isConfidential, withoutMessage } from '../../shared/kube/kind.ts';
+import type { Fields } from '../../shared/runtime/log.ts';
 import type { Feeds } from './feeds.ts';
 import { MALFORMED, Mirror, type MirrorEvents } from './mirror.ts';
 import type { Scope } from './scope.ts';
@@ -71,7 +73,7 @@ export class Watcher {
     try {
       return [...watch.keys(entry, this.#index, { deleted })];
     } catch (error) {
-      this.#scope.report('map', error, { cluster, source: watch.source.name, name: entry.name });
+      this.#reportMapping(error, { cluster, source: watch.source.name, name: entry.name });
       return undefined;
     }
   }
@@ -80,6 +82,13 @@ export class Watcher {
   reportsOf(mirror: Mirror, entry: Entry<unknown>): Work[] {
     const kind = mirror.watch.objects?.kind;
     return kind && mirror.isMalformed(entry) && mirror.get(entry) === entry ? [malformedKey(kind, entry)] : [];
+  }
+
+  /** Through the index, any `keys` or `choose` may have read what another watch kept of a Secret. */
+  #reportMapping(error: unknown, fields: Fields): void {
+    const kinds = [...this.#mirrors.keys()].flatMap(({ objects }) => objects?.kind ?? []);
+    const mayQuote = kinds.some((kind) => isConfidential(kind) && !kind.metadataOnly);
+    this.#scope.report('map', mayQuote ? withoutMessage(error) : error, fields);
   }
 
   /** Many a watch maps an object by where it is, and needs nothing that was kept. */
@@ -132,7 +141,7 @@ export class Watcher {
       }
       for (const [name, watch] of wanted) if (!running.has(name)) running.set(name, this.#follow(watch, cluster));
     } catch (error) {
-      this.#scope.report('map', error, { cluster });
+      this.#reportMapping(error, { cluster });
     }
   }
 }

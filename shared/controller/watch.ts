@@ -1,4 +1,4 @@
-import { type Kind, type KubeObject, metadataOf, resourceName } from '../kube/kind.ts';
+import { isConfidential, type Kind, type KubeObject, metadataOf, withoutMessage } from '../kube/kind.ts';
 import type { Filter } from '../kube/requests.ts';
 import { listWatch } from '../sources/list-watch.ts';
 import type { Source } from '../sources/source.ts';
@@ -41,9 +41,6 @@ export interface Watch<Kept = unknown> {
   keys?(entry: Entry<Kept>, index: Index, change: { readonly deleted: boolean }): Iterable<Work>;
 }
 
-/** The relay fetches the contents of these only for a watch that could read them. */
-const CONFIDENTIAL = ['secrets', 'configmaps'];
-
 /**
  * Wakes a controller when objects of a kind change. Use `metadataOf(kind)` where only metadata matters; Secrets and
  * ConfigMaps are watched that way unless there is a `keep` or a `where`.
@@ -61,14 +58,32 @@ export function watch<T extends KubeObject, Kept = string>(
 ): Watch<Kept> {
   const filter = { namespace, labels, fields };
   const isUnread = !options.keep && !options.where;
-  const watched = isUnread && CONFIDENTIAL.includes(resourceName(kind)) ? (metadataOf(kind) as Kind<T>) : kind;
+  const watched = isUnread && isConfidential(kind) ? (metadataOf(kind) as Kind<T>) : kind;
   const keep = options.keep ?? ((object: T) => object.metadata.resourceVersion as Kept);
-  const base = watchSource(listWatch(watched, filter) as Source<T>, { ...options, keep });
+  const plain = watchSource(listWatch(watched, filter) as Source<T>, { ...options, keep });
+  const base = isConfidential(kind) ? discreet(plain) : plain;
   return {
     ...base,
     objects: { kind: watched, filter },
     permissions: [can(['list', 'watch'], kind, { on: options.on, namespace })],
     observe: (object) => base.observe(watched.parse(object as KubeObject)),
+  };
+}
+
+/** The same watch, whose errors say nothing of what it read. */
+function discreet<Kept>({ observe, keys, ...rest }: Watch<Kept>): Watch<Kept> {
+  function guard<R>(read: () => R): R {
+    try {
+      return read();
+    } catch (error) {
+      throw withoutMessage(error);
+    }
+  }
+  return {
+    ...rest,
+    observe: (object) => guard(() => observe(object)),
+    // A generator throws only as it is read.
+    keys: keys && ((...given) => guard(() => [...keys(...given)])),
   };
 }
 

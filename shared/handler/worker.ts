@@ -90,7 +90,9 @@ export class Worker {
           const malformed = parseMalformedKey(key);
           if (malformed) return reportMalformed(this.installed, tools, malformed).then(() => ({}));
           const context = { ...tools, key, id: claim.key, items, kube: tools.cluster(key.cluster) };
-          return (await definition.reconcile(context)) ?? {};
+          const result = await definition.reconcile(context);
+          context.kube.malformed?.checkOrphans();
+          return result ?? {};
         });
       } catch (error) {
         if (hasStatus(error, 409) && conflicts < CONFLICT_RETRIES) continue;

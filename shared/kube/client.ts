@@ -14,6 +14,7 @@ import {
   type ObjectName,
 } from './kind.ts';
 import { MALFORMED_REASON, type MalformedObjects } from './malformed.ts';
+import { leftOutOf } from './owned.ts';
 import { mergePatch } from './patch.ts';
 import { acceptFor, collectionPath, type Filter, groupPath, listPages, objectPath } from './requests.ts';
 import type { Request, Transport } from './transport.ts';
@@ -43,12 +44,15 @@ const REPORTS_PER_LIST = 10;
 export class Kube {
   readonly cluster: string;
   readonly fieldManager: string;
+  /** The run's own bookkeeping, for `syncOwned` and the worker. A controller has no use for it. */
+  readonly malformed: MalformedObjects | undefined;
   readonly #transport: Transport;
   readonly #options: KubeOptions;
 
   constructor(transport: Transport, options: KubeOptions) {
     this.cluster = transport.cluster;
     this.fieldManager = options.fieldManager;
+    this.malformed = options.malformed;
     this.#transport = transport;
     this.#options = options;
   }
@@ -58,7 +62,7 @@ export class Kube {
    * that fails its schema, unless it is being deleted and may be waiting for this controller to remove a finalizer.
    */
   async get<T extends KubeObject>(kind: Kind<T>, name: ObjectName): Promise<T | undefined> {
-    const { malformed } = this.#options;
+    const { malformed } = this;
     const object = await this.#fetch(kind, name);
     malformed?.found(this.cluster, kind, name, object);
     const checked = object && check(kind, object);
@@ -77,7 +81,10 @@ export class Kube {
    * const teams = await kube.list(Team, {}, { onMalformed: () => unreadable++ });
    */
   async list<T extends KubeObject>(kind: Kind<T>, filter: Filter = {}, options: ListOptions = {}): Promise<T[]> {
-    return (await Array.fromAsync(this.pages(kind, filter, options))).flat();
+    const pages = await Array.fromAsync(this.pages(kind, filter, options));
+    const [objects, leftOut] = [pages.flat(), pages.flatMap((page) => leftOutOf.get(page) ?? [])];
+    leftOutOf.set(objects, leftOut);
+    return objects;
   }
 
   /** One consistent `list`, a page at a time, for more objects than should be held at once. */
@@ -92,7 +99,7 @@ export class Kube {
       const errors = checked.filter((each) => each instanceof MalformedError);
       await Promise.all(errors.slice(0, reports).map((error) => this.#report(error)));
       reports = Math.max(0, reports - errors.length);
-      yield checked.flatMap((each) => (each instanceof MalformedError ? this.#inPlaceOf<T>(each, options) : [each]));
+      yield this.#pageOf(checked, options);
     }
   }
 
@@ -111,6 +118,7 @@ export class Kube {
    */
   async commit<T extends KubeObject>(kind: Kind<T>, before: T, after: T): Promise<T> {
     const { status, ...rest } = (mergePatch(before, after) ?? {}) as Record<string, unknown>;
+    this.malformed?.written(before);
     let current = before;
     const patch = async (suffix: string, change: { metadata?: object; status?: unknown }): Promise<void> => {
       const { uid, resourceVersion } = current.metadata;
@@ -136,7 +144,8 @@ export class Kube {
 
   /** Deletes the object as it was read. One that has gone already is no error. */
   async delete(kind: Kind, object: KubeObject): Promise<void> {
-    this.#options.malformed?.checkDeletion(kind, object);
+    this.malformed?.checkDeletion(kind, object);
+    this.malformed?.written(object);
     const { uid, resourceVersion } = object.metadata;
     const body = { preconditions: { uid, resourceVersion }, propagationPolicy: 'Background' };
     await this.#write({ method: 'DELETE', path: objectPath(kind, object.metadata), body }).catch(ignoreNotFound);
@@ -170,14 +179,24 @@ export class Kube {
     }
   }
 
-  /** What a list has in place of a malformed object. */
-  #inPlaceOf<T>(error: MalformedError, { onMalformed }: ListOptions): T[] {
-    const { malformed } = this.#options;
-    if (onMalformed) onMalformed(error);
-    else if (!malformed?.isOwn(this.cluster, error.object.metadata)) malformed?.leftOut(error);
-    else if (malformed.awaitsRelease(error)) return [error.object as T];
-    else throw error;
-    return [];
+  /** What the caller gets of a page, some of whose objects may be malformed. */
+  #pageOf<T extends KubeObject>(checked: readonly (T | MalformedError)[], { onMalformed }: ListOptions): T[] {
+    const { cluster, malformed } = this;
+    const page: T[] = [];
+    const leftOut: KubeObject[] = [];
+    for (const each of checked) {
+      if (!(each instanceof MalformedError)) page.push(each);
+      else if (onMalformed) onMalformed(each);
+      else if (malformed?.isOwn(cluster, each.kind, each.object.metadata)) {
+        if (!malformed.awaitsRelease(each)) throw each;
+        page.push(each.object as T);
+      } else {
+        malformed?.leftOut(cluster, each);
+        leftOut.push(each.object);
+      }
+    }
+    leftOutOf.set(page, leftOut);
+    return page;
   }
 
   async #report(error: MalformedError): Promise<void> {

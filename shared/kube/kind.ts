@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { messageOf, TerminalError } from '../runtime/errors.ts';
-import { describeProblems } from '../settings/problems.ts';
+import { describeProblems, dotted } from '../settings/problems.ts';
 
 export interface ManagedFields {
   manager?: string;
@@ -108,21 +108,33 @@ export function defineKind<S extends z.ZodObject>(options: KindOptions & { schem
   return {
     ...options,
     parse(object) {
-      const problems = problemsOf(options.schema, object);
+      const problems = problemsOf(options, object);
       if (problems.length === 0) return object as KubeObject & z.input<S>;
       throw new MalformedError(options, object, problems.slice(0, 3).join('; '));
     },
   };
 }
 
-function problemsOf(schema: z.ZodObject, object: KubeObject): string[] {
+function problemsOf(kind: KindOptions & { schema: z.ZodObject }, object: KubeObject): string[] {
   try {
-    const { error } = z.safeParse(schema, object);
-    return error ? describeProblems(error) : [];
+    const { error } = z.safeParse(kind.schema, object);
+    if (!error) return [];
+    if (!isConfidential(kind)) return describeProblems(error);
+    // A refinement's message may quote the value, and a path below `data.<key>` leads into it.
+    return [...new Set(error.issues.map(({ path }) => `${dotted(path.slice(0, 2))}: fails the schema`))];
   } catch (error) {
     // A refinement may throw, as `new URL(text)` does.
-    return [messageOf(error)];
+    return [messageOf(isConfidential(kind) ? withoutMessage(error) : error)];
   }
+}
+
+/** Whether the contents of a kind's objects must reach no log, Event or dead letter. */
+export const isConfidential = (kind: KindOptions): boolean => ['secrets', 'configmaps'].includes(resourceName(kind));
+
+/** Stands in for what was thrown by code that read such contents. A message may quote them, as `JSON.parse`'s does. */
+export function withoutMessage(error: unknown): Error {
+  const name = error instanceof Error ? error.name : 'Error';
+  return Object.assign(new Error(`${name} (its message is withheld, as it may quote a Secret or ConfigMap)`), { name });
 }
 
 /** The same kind, of which gets, lists and watches fetch the metadata alone. */

@@ -27,7 +27,12 @@ export interface RunScope {
 /** What one run does about objects that fail their schema. The clients of all its clusters share one. */
 export class MalformedObjects {
   readonly #scope: RunScope;
-  readonly #leftOut: MalformedError[] = [];
+  /** What lists left out without their callers knowing. */
+  readonly #leftOut: { readonly cluster: string; readonly error: MalformedError }[] = [];
+  /** The uids of those among them that `syncOwned` found its mark on. */
+  readonly #outputs = new Set<string>();
+  /** The uids of what the run has committed or deleted. */
+  readonly #written = new Set<string>();
   #ownIsGoing = false;
 
   constructor(scope: RunScope = {}) {
@@ -35,8 +40,9 @@ export class MalformedObjects {
   }
 
   /** Whether the key names this object. */
-  isOwn(cluster: string, name: ObjectName): boolean {
-    const { key } = this.#scope;
+  isOwn(cluster: string, kind: KindOptions, name: ObjectName): boolean {
+    const { key, primary } = this.#scope;
+    if (!primary || resourceName(primary) !== resourceName(kind)) return false;
     return key?.cluster === cluster && formatName(key) === formatName(name);
   }
 
@@ -47,22 +53,53 @@ export class MalformedObjects {
 
   /** Notes what a read found under a name. */
   found(cluster: string, kind: KindOptions, name: ObjectName, object: KubeObject | undefined): void {
-    const { primary } = this.#scope;
-    if (!primary || resourceName(primary) !== resourceName(kind) || !this.isOwn(cluster, name)) return;
+    if (!this.isOwn(cluster, kind, name)) return;
     this.#ownIsGoing = !object || object.metadata.deletionTimestamp !== undefined;
   }
 
-  /** Notes that a list left an object out without its caller knowing. Nothing follows from the controller's outputs. */
-  leftOut(error: MalformedError): void {
-    const { mark } = this.#scope;
-    if (!mark || !hasMark(error.object, mark)) this.#leftOut.push(error);
+  /** Notes that a list left an object out without its caller knowing. */
+  leftOut(cluster: string, error: MalformedError): void {
+    this.#leftOut.push({ cluster, error });
+  }
+
+  /** Notes that `syncOwned` is at work on the objects with a mark. */
+  syncing(cluster: string, kind: KindOptions, mark: Labels): void {
+    for (const { error, ...at } of this.#leftOut) {
+      const isAlike = at.cluster === cluster && resourceName(error.kind) === resourceName(kind);
+      if (isAlike && hasMark(error.object, mark)) this.#outputs.add(error.object.metadata.uid);
+    }
+  }
+
+  /** Notes that the run has made an object what it wants, or deleted it. */
+  written({ metadata }: KubeObject): void {
+    this.#written.add(metadata.uid);
   }
 
   /** Throws if `object` may look unwanted only because a list left out the object that wants it. */
   checkDeletion(kind: KindOptions, object: KubeObject): void {
-    const cause = this.#ownIsGoing ? undefined : this.#leftOut.find((error) => mayStemFrom(object, error));
+    if (this.#ownIsGoing) return;
+    const cause = this.#leftOut.find(({ error }) => !this.#isOutput(error.object) && mayStemFrom(object, error))?.error;
     if (!cause) return;
     throw new Error(`${describeObject(kind, object.metadata)} is not deleted, as it may be wanted: ${cause.message}`);
+  }
+
+  /**
+   * For the end of a run. Throws if an output may be an orphan that `syncOwned` could not see, because its `live` was
+   * not a list as it came. Whether the caller's filter would have kept the object, there is no telling.
+   */
+  checkOrphans(): void {
+    for (const { error } of this.#leftOut) {
+      const { uid, deletionTimestamp, ownerReferences: owners = [] } = error.object.metadata;
+      if (!this.#outputs.has(uid) || this.#written.has(uid) || deletionTimestamp) continue;
+      if (owners.length > 0 && !owners.some(({ name }) => name === this.#scope.key?.name)) continue;
+      throw new Error(`an output may no longer be wanted; mend or delete it: ${error.message}`);
+    }
+  }
+
+  /** Nothing follows from the controller's outputs, so they hold back no deletion. */
+  #isOutput(object: KubeObject): boolean {
+    const { mark } = this.#scope;
+    return this.#outputs.has(object.metadata.uid) || (mark !== undefined && hasMark(object, mark));
   }
 }
 

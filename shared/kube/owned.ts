@@ -22,10 +22,16 @@ export function generatedName(readable: string, parts: readonly string[]): strin
   return `${stem}-${digest(parts).slice(0, 16)}`;
 }
 
+/** The malformed objects that a list or a page lacks without its caller knowing, by the array that was returned. */
+export const leftOutOf = new WeakMap<readonly KubeObject[], readonly KubeObject[]>();
+
 export interface OwnedSet<T extends KubeObject> {
   /** Labels that mark an object as one of this set. They are added to each wanted object. */
   readonly mark: Labels;
-  /** The objects as just read. Those without the mark are never deleted. */
+  /**
+   * The objects as just read. Those without the mark are never deleted. The very array that `list` returned stands
+   * for the malformed objects that it left out, too.
+   */
   readonly live: readonly T[];
   /**
    * A field left out keeps its live value; one given as `undefined` is removed. A list is taken whole, and so is what
@@ -53,7 +59,9 @@ export interface Synced<T> {
  */
 export async function syncOwned<T extends KubeObject>(kube: Kube, kind: Kind<T>, set: OwnedSet<T>): Promise<Synced<T>> {
   const idOf = (name: ObjectName): string => (kind.namespaced ? formatName(name) : name.name);
-  const unwanted = new Map(set.live.map((object) => [idOf(object.metadata), object]));
+  kube.malformed?.syncing(kube.cluster, kind, set.mark);
+  const listed = [...set.live, ...((leftOutOf.get(set.live) ?? []) as T[])];
+  const unwanted = new Map(listed.map((object) => [idOf(object.metadata), object]));
   const synced: Synced<T> = { objects: [], strangers: [] };
   for (const draft of set.wanted) {
     const marked = { ...draft, metadata: { ...draft.metadata, labels: { ...draft.metadata.labels, ...set.mark } } };

@@ -20,6 +20,9 @@ const namesOf = async (kind, filter?) =>
 const badges = () => namesOf(ConfigMap, { namespace: 'default' });
 const failures = (runs) => Object.fromEntries(runs.flatMap(({ key, error }) => (error ? [[key, error]] : [])));
 
+const spoil = (name) =>
+  rig.hub.request('PATCH', `/api/v1/namespaces/default/configmaps/${name}`, { data: { home: BAD } });
+
 async function given(...objects) {
   await rig.hub.apply(...objects);
   return rig.settle();
@@ -67,11 +70,40 @@ test("a malformed neighbour holds back neither another's deletions nor its final
   expect([await namesOf(Team), await badges()]).toEqual([['broken'], []]);
 });
 
-test('a malformed output is mended', async () => {
-  await given(team('red'), player('ann'));
-  await rig.hub.request('PATCH', '/api/v1/namespaces/default/configmaps/ann', { data: { home: BAD } });
+test('a malformed namesake of another kind does not stop the key, and is mended if it is an output', async () => {
+  expect(failures(await given(team('red'), player('red', BAD), player('ann')))).toEqual({});
+  expect(await badges()).toEqual(['ann']);
+  await given(player('red'));
+  await spoil('red');
   await rig.reconcile('teams', 'hub/default/red');
-  expect(await rig.hub.kube.get(ConfigMap, { namespace: 'default', name: 'ann' })).toHaveProperty('data.home', GOOD);
+  expect(await rig.hub.kube.get(ConfigMap, { namespace: 'default', name: 'red' })).toHaveProperty('data.home', GOOD);
+});
+
+test("a malformed output that is no longer wanted is deleted, and another key's is not", async () => {
+  await given(team('red'), team('blue'), player('ann'), object('Player', 'bob', { team: 'blue', home: GOOD }));
+  await Promise.all([spoil('ann'), spoil('bob'), rig.hub.remove(player('ann'))]);
+  await rig.reconcile('teams', 'hub/default/red');
+  expect(await badges()).toEqual(['bob']);
+});
+
+test('where `live` is a filtered list, a malformed output is mended if wanted, and otherwise fails the run', async () => {
+  const ann = object('Player', 'ann', { team: 'picky', home: GOOD });
+  await given(team('picky'), ann);
+  await spoil('ann');
+  expect(failures(await rig.resync())).toEqual({});
+  await Promise.all([spoil('ann'), rig.hub.remove(ann)]);
+  expect(failures(await rig.settle())['hub/default/picky']).toMatch(/no longer be wanted.*ConfigMap default\/ann/);
+});
+
+test("a Secret's contents reach no event or log, whichever watch fails on them", async () => {
+  const secret = (name) => ({ ...object('Secret', name), apiVersion: 'v1', stringData: { [name]: 'hunter2' } });
+  await given(secret('config'), secret('note'));
+  await given(object('Fan', 'fay', { team: 'red', home: GOOD }));
+  const [warnings, logs] = [(await rig.hub.warnings('default')).join(), rig.logs().join('\n')];
+  expect(warnings + logs).not.toContain('hunter2');
+  expect(warnings).toContain('teams cannot read Secret default/config: SyntaxError');
+  expect(logs).toMatch(/read failed.*SyntaxError/);
+  expect(logs).toMatch(/map failed.*SyntaxError/);
 });
 
 test('each malformed object that only a watch sees is reported too', async () => {

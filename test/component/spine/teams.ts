@@ -32,6 +32,12 @@ export const ConfigMap = defineKind({
   schema: z.object({ data: z.object({ home: address }).optional() }),
 });
 
+const secrets = watch(defineKind({ ...ConfigMap, kind: 'Secret', plural: 'secrets', schema: z.object({}) }), {
+  namespace: 'default',
+  keep: ({ data }) => ({ config: JSON.parse(atob(data.config ?? 'MA==')), note: data.note && atob(data.note) }),
+  keys: () => [],
+});
+
 const FINALIZER = 'spine.example.com/badges';
 
 const toTeam = {
@@ -45,7 +51,14 @@ export default defineController({
   watches: ({ mark }) => [
     watch(Team),
     watch(Player, toTeam),
-    watch(Fan, toTeam),
+    watch(Fan, {
+      ...toTeam,
+      keys(fan, index) {
+        for (const { kept } of index.list(secrets)) JSON.parse(kept.note ?? '0');
+        return toTeam.keys(fan);
+      },
+    }),
+    secrets,
     watch(ConfigMap, { labels: { matchLabels: mark }, keep: ({ data }) => data, keys: () => [] }),
   ],
   permissions: [
@@ -72,6 +85,6 @@ export default defineController({
       metadata: { namespace, name, ownerReferences },
       data: { home },
     }));
-    await syncOwned(kube, ConfigMap, { mark: own, live, wanted });
+    await syncOwned(kube, ConfigMap, { mark: own, live: key.name === 'picky' ? live.filter(Boolean) : live, wanted });
   },
 });
