@@ -56,12 +56,17 @@ export async function laterRefusal(
   return quotas?.map((quota) => resourceQuotaRefusal(quota, change, settings, now())).find(Boolean);
 }
 
+/** The characters that an API server adds to a `generateName`. */
+const RANDOM_SUFFIX = 5;
+
 /** Whether the request fails if its name is taken, and that is worth a read. */
-function mayClash({ object, before, owner }: Change): boolean {
+function mayClash({ object, before }: Change): boolean {
   const { name, generateName, managedFields } = object.metadata as Metadata & { generateName?: string };
   // A server-side apply that finds its name taken goes on as an update.
   const isApply = managedFields?.some((entry) => Reflect.get(entry, 'operation') === 'Apply');
-  return Boolean(name) && !before && !isApply && !(owner && generateName);
+  // A StatefulSet sets `generateName` too, but chooses each name itself.
+  const isRandom = generateName !== undefined && name?.length === generateName.length + RANDOM_SUFFIX;
+  return Boolean(name) && !before && !isApply && !isRandom;
 }
 
 /** The metadata of an object of the request's own kind and namespace. */

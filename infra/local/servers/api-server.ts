@@ -8,7 +8,7 @@ import { loopbackCertificate } from '../certificate.ts';
 import { Child } from '../child.ts';
 import type { KubeContext } from '../kubeconfig.ts';
 import { freePort, type Listening, LOOPBACK } from '../loopback.ts';
-import type { ServerOptions } from './etcd.ts';
+import { GO_ENV, type ServerOptions } from './etcd.ts';
 import { watchCacheFlags } from './watch-cache.ts';
 
 export interface ApiServerOptions extends ServerOptions {
@@ -38,9 +38,6 @@ export interface ApiServer extends Listening, Pick<ApiServerOptions, 'dualStack'
   /** Kills it if it runs, and starts it on the same port with the same objects. */
   restart(): Promise<void>;
 }
-
-/** At Go's default, collecting so small a heap takes much of the server's time. */
-const GO_ENV = { GOGC: '300' };
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',

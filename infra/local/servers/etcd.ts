@@ -12,6 +12,9 @@ export interface ServerOptions {
   readonly signal?: AbortSignal;
 }
 
+/** At Go's default, collecting so small a heap takes much of a server's time. */
+export const GO_ENV = { GOGC: '300' };
+
 export interface Etcd extends Listening {
   readonly dataDir: string;
   readonly peerUrl: string;
@@ -35,7 +38,7 @@ export async function startEtcd({ dir, output, signal }: ServerOptions, port?: n
     // An API server's cache waits for these before it serves the latest state, and etcd 3.4 sends none on request.
     '--experimental-watch-progress-notify-interval=1s',
   ];
-  const env = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};
+  const env = { ...GO_ENV, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) };
   let child: Child | undefined;
   const stop = async (): Promise<void> => child?.stop();
   async function restart(): Promise<void> {

@@ -206,6 +206,15 @@ describe('a request that the API server would go on to refuse holds nothing', ()
     expect(await ledgerOf('taken')).toMatchObject({ open: 2 });
   });
 
+  test("when it is a StatefulSet's, for a pod that exists", async () => {
+    const [home] = await team('stateful', { pods: 9 });
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'StatefulSet', name: 'db', uid: 'db', controller: true }];
+    const metadata = { namespace: home, name: 'db-0', generateName: 'db-', ownerReferences };
+    await create('pods', { ...pod(home, 'db-0'), metadata });
+    await expect(create('pods', { ...pod(home, 'db-0'), metadata })).rejects.toMatchObject({ status: 409 });
+    expect(await ledgerOf('stateful')).toMatchObject({ open: 1 });
+  });
+
   test.each([
     ['is full', { hard: { cpu: '3', pods: '1' }, used: { cpu: '2', pods: '1' } }, 'exceeded quota'],
     ['has not been counted', { hard: { cpu: '3' } }, 'status unknown'],

@@ -32,7 +32,10 @@ export function workload(kind: string, home: string, name: string, size: number,
 }
 
 export const dryRun = (hub: TestCluster, home: string, cpu: number): Promise<string> =>
-  outcome(hub.request('POST', `/api/v1/namespaces/${home}/pods?dryRun=All`, pod(home, 'probe', { requests: { cpu } })));
+  hub.request('POST', `/api/v1/namespaces/${home}/pods?dryRun=All`, pod(home, 'probe', { requests: { cpu } })).then(
+    () => 'admitted',
+    ({ message }) => message,
+  );
 
 /** Makes a quota over new namespaces, and waits until they are counted and fail closed. The test's end removes it. */
 export async function team(hub: TestCluster, name: string, hard: object, homes: string[]): Promise<void> {
