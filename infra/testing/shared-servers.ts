@@ -34,13 +34,21 @@ const servers = new Map<string, Promise<SharedServer>>();
 async function startHome(): Promise<{ dir: string; etcdUrl: string }> {
   const dir = mkdtempSync(join(tmpdir(), 'outboard-test-'));
   removeWithParent(dir);
-  return { dir, etcdUrl: (await startEtcd({ dir })).url };
+  return { dir, etcdUrl: (await startEtcd({ dir, singleThreaded: true })).url };
 }
 
 async function startServer(name: string): Promise<SharedServer> {
   home ??= startHome();
   const { dir, etcdUrl } = await home;
-  const server = await startApiServer({ name, dir, etcdUrl, audit: true, dualStack: true, flags: FLAGS });
+  const server = await startApiServer({
+    name,
+    dir,
+    etcdUrl,
+    audit: true,
+    dualStack: true,
+    singleThreaded: true,
+    flags: FLAGS,
+  });
   const applier = new Applier(server.transport);
   const installed = new Map<string, string>();
   const stays = (key: string): boolean =>

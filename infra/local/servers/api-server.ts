@@ -8,7 +8,7 @@ import { loopbackCertificate } from '../certificate.ts';
 import { Child } from '../child.ts';
 import type { KubeContext } from '../kubeconfig.ts';
 import { freePort, type Listening, LOOPBACK } from '../loopback.ts';
-import { GO_ENV, type ServerOptions } from './etcd.ts';
+import { goEnvironment, type ServerOptions } from './etcd.ts';
 import { watchCacheFlags } from './watch-cache.ts';
 
 export interface ApiServerOptions extends ServerOptions {
@@ -92,7 +92,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   const stop = async (): Promise<void> => child?.stop();
   async function restart(): Promise<void> {
     await stop();
-    child = new Child({ name: `kube-apiserver-${name}`, command, args, env: GO_ENV, output });
+    child = new Child({ name: `kube-apiserver-${name}`, command, args, env: goEnvironment(options), output });
     await child.until(async () => {
       await transport.send({ path: '/readyz', signal });
       return transport.send({ path: '/api/v1/namespaces/default', signal });

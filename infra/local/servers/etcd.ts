@@ -8,12 +8,17 @@ export interface ServerOptions {
   /** A folder for its files. */
   readonly dir: string;
   readonly output?: Output;
+  /** For a server whose clients mostly send one request at a time. */
+  readonly singleThreaded?: boolean;
   /** Calls off the start. */
   readonly signal?: AbortSignal;
 }
 
-/** At Go's default, collecting so small a heap takes much of a server's time. */
-export const GO_ENV = { GOGC: '300' };
+/** At Go's defaults, a small server spends much of its time collecting garbage and waking threads. */
+export const goEnvironment = ({ singleThreaded }: ServerOptions): Record<string, string> => ({
+  GOGC: '300',
+  ...(singleThreaded && { GOMAXPROCS: '1' }),
+});
 
 export interface Etcd extends Listening {
   readonly dataDir: string;
@@ -22,7 +27,8 @@ export interface Etcd extends Listening {
   restart(): Promise<void>;
 }
 
-export async function startEtcd({ dir, output, signal }: ServerOptions, port?: number): Promise<Etcd> {
+export async function startEtcd(options: ServerOptions, port?: number): Promise<Etcd> {
+  const { dir, output, signal } = options;
   const command = await findProgram(PROGRAMS.etcd, { signal });
   const url = `http://${LOOPBACK}:${port ?? (await freePort())}`;
   const peer = `http://${LOOPBACK}:${await freePort()}`;
@@ -38,7 +44,7 @@ export async function startEtcd({ dir, output, signal }: ServerOptions, port?: n
     // An API server's cache waits for these before it serves the latest state, and etcd 3.4 sends none on request.
     '--experimental-watch-progress-notify-interval=1s',
   ];
-  const env = { ...GO_ENV, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) };
+  const env = { ...goEnvironment(options), ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) };
   let child: Child | undefined;
   const stop = async (): Promise<void> => child?.stop();
   async function restart(): Promise<void> {
