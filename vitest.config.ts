@@ -11,10 +11,12 @@ const withServers = {
   expect: { poll: { timeout: DEADLINE, interval: 50 } },
 };
 
-/** The files of a folder share a stack, so they must run one after another. */
+/** A worker lasts while files of one level follow each other, and a stack while those of one folder do. */
 class ByPath extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    return files.toSorted((a, b) => a.moduleId.localeCompare(b.moduleId));
+    return files.toSorted(
+      (a, b) => a.project.name.localeCompare(b.project.name) || a.moduleId.localeCompare(b.moduleId),
+    );
   }
 }
 
@@ -32,7 +34,8 @@ export default defineConfig({
         maxWorkers: 2,
         testTimeout: DEADLINE,
       }),
-      level('component', 0, { ...withServers, maxWorkers: 2 }),
+      // These tests are too varied for V8's optimizing compiler to earn back what it takes from the servers.
+      level('component', 0, { ...withServers, maxWorkers: 2, execArgv: ['--no-turbofan', '--min-semi-space-size=32'] }),
       level('e2e', 1, withServers),
       level('nightly', 2, { ...withServers, testTimeout: 3_600_000 }),
     ],

@@ -1,16 +1,15 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { LOOPBACK } from '../../../infra/local/loopback.ts';
-import { readLatest } from '../../../shared/zookeeper/reader.ts';
-import { Ensemble } from '../../../shared/zookeeper/settings.ts';
-import { follow } from '../../support/dns/follow.ts';
-import { etcdTools, hasServers, nobody, useSecrets, useServers } from '../../support/dns/servers.ts';
-import { lockedTo, OPEN } from '../../support/dns/zookeeper.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { LOOPBACK } from '../../../../infra/local/loopback.ts';
+import { readLatest } from '../../../../shared/zookeeper/reader.ts';
+import { Ensemble } from '../../../../shared/zookeeper/settings.ts';
+import { follow } from '../../../support/dns/follow.ts';
+import { etcdTools, nobody, useSecrets, useServers } from '../../../support/dns/servers.ts';
+import { lockedTo, OPEN } from '../../../support/dns/zookeeper.ts';
 
-const secrets = useSecrets();
-
-describe.skipIf(!hasServers)('with ZooKeeper', () => {
+export function zookeeperSource() {
+  const secrets = useSecrets();
   const { zk } = useServers();
 
   test('a source follows a tree under a chroot, past a dead server, as its root comes, goes and comes again', async () => {
@@ -96,4 +95,4 @@ describe.skipIf(!hasServers)('with ZooKeeper', () => {
     const seen = follow(as('wrong-password'), { root: '/locked', depth: 1 });
     await expect.poll(() => seen.state).toContain('/locked: its ACL does not allow reading');
   });
-});
+}

@@ -1,10 +1,10 @@
-import { describe, expect, test } from 'vitest';
-import { namespace } from '../../../infra/demo/objects.ts';
-import { useDns } from '../../support/dns/rig.ts';
-import { bcsObject, hasServers, instance, pods, SVC, ZONE } from '../../support/dns/servers.ts';
-import { lockedTo, OPEN } from '../../support/dns/zookeeper.ts';
+import { expect, test } from 'vitest';
+import { namespace } from '../../../../infra/demo/objects.ts';
+import { useDns } from '../../../support/dns/rig.ts';
+import { bcsObject, instance, pods, SVC, ZONE } from '../../../support/dns/servers.ts';
+import { lockedTo, OPEN } from '../../../support/dns/zookeeper.ts';
 
-describe.skipIf(!hasServers)('one bad thing', () => {
+export function badInput() {
   const { rig, zk, dns, route53, endpoint, a, lastError, withRoute53 } = useDns({ deleteDelay: '0s' });
   const LOCKED = lockedTo('someone', 'else');
 
@@ -149,4 +149,4 @@ describe.skipIf(!hasServers)('one bad thing', () => {
       expect(await lastError('shop/web')).toContain(`${name} belongs to someone else`);
     }
   });
-});
+}

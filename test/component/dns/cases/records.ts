@@ -1,9 +1,9 @@
-import { describe, expect, test } from 'vitest';
-import { namespace } from '../../../infra/demo/objects.ts';
-import { useDns } from '../../support/dns/rig.ts';
-import { bcsObject, hasServers, instance, nobody, pods, SVC, ZONE } from '../../support/dns/servers.ts';
+import { expect, test } from 'vitest';
+import { namespace } from '../../../../infra/demo/objects.ts';
+import { useDns } from '../../../support/dns/rig.ts';
+import { bcsObject, instance, nobody, pods, SVC, ZONE } from '../../../support/dns/servers.ts';
 
-describe.skipIf(!hasServers)('records', () => {
+export function records() {
   const { rig, zk, dns, route53, endpoint, a, lastError, configure, withRoute53 } = useDns({ deleteDelay: '0s' });
   const mark = (types) => [`"v=1 owner=test types=${types}"`];
   const service = (...clusterIP) => ({
@@ -217,4 +217,4 @@ describe.skipIf(!hasServers)('records', () => {
     expect(await dns.etcd.subtree(SVC)).toEqual(keys);
     expect(await route53.records()).toMatchObject({ 'any.shop A': ['192.0.2.9'], 'web.any A': ['192.0.2.9'] });
   });
-});
+}

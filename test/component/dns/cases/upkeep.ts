@@ -1,11 +1,11 @@
-import { describe, expect, test, vi } from 'vitest';
-import { dnsController } from '../../../functions/dns/controller.ts';
-import { install } from '../../../shared/controller/install.ts';
-import { createTools } from '../../../shared/handler/tools.ts';
-import { useDns } from '../../support/dns/rig.ts';
-import { hasServers, pods, SVC, ZONE } from '../../support/dns/servers.ts';
+import { expect, test, vi } from 'vitest';
+import { dnsController } from '../../../../functions/dns/controller.ts';
+import { install } from '../../../../shared/controller/install.ts';
+import { createTools } from '../../../../shared/handler/tools.ts';
+import { useDns } from '../../../support/dns/rig.ts';
+import { pods, SVC, ZONE } from '../../../support/dns/servers.ts';
 
-describe.skipIf(!hasServers)('upkeep', () => {
+export function upkeep() {
   const { rig, zk, dns, route53, endpoint, a, configure, withRoute53 } = useDns({ deleteDelay: '0s' });
   const run = (key) => rig.reconcile('dns', key);
   const refusal = (status, code, message) => ({
@@ -193,4 +193,4 @@ describe.skipIf(!hasServers)('upkeep', () => {
     expect(await run('rush/web')).toEqual({ requeueAfter: expect.any(Number) });
     expect([await dns.services('rush'), await route53.records()]).toEqual([['web'], {}]);
   });
-});
+}

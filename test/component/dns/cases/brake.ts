@@ -1,9 +1,9 @@
-import { describe, expect, test } from 'vitest';
-import { useDns } from '../../support/dns/rig.ts';
-import { syncAndRemove } from '../../support/dns/scale.ts';
-import { bcsObject, hasServers, instance, nobody, pods, SVC } from '../../support/dns/servers.ts';
+import { expect, test } from 'vitest';
+import { useDns } from '../../../support/dns/rig.ts';
+import { syncAndRemove } from '../../../support/dns/scale.ts';
+import { bcsObject, instance, nobody, pods, SVC } from '../../../support/dns/servers.ts';
 
-describe.skipIf(!hasServers)('the brake', () => {
+export function brake() {
   const scene = useDns();
   const { rig, zk, dns, a, endpoint, held, confirm, settleLate, configure } = scene;
   const names = (count, prefix = 's') => Array.from({ length: count }, (_, n) => `${prefix}${n}`);
@@ -148,4 +148,4 @@ describe.skipIf(!hasServers)('the brake', () => {
     await settleLate();
     expect([await published(), (await held()).length]).toEqual([names(2), 2]);
   });
-});
+}
