@@ -213,11 +213,12 @@ function runtimeOf(name: string, state: TestState, identities: Identities): Runt
       void state.lines.push({ name, line: redact(JSON.stringify({ level, message, ...fields })) });
 
   function connect(cluster: string): Transport {
-    const refusal = Object.hasOwn(state.installation.settings.clusters, cluster)
+    const isConfigured = Object.hasOwn(state.installation.settings.clusters, cluster);
+    const refusal = isConfigured
       ? new KubeError(`cluster ${cluster}: ${name} has no rights there`, 401, 'Unauthorized')
       : new UnknownClusterError(cluster);
     const refuse = (): Promise<never> => Promise.reject(refusal);
-    const own = refusal instanceof KubeError ? identities.get(cluster)?.get(name) : undefined;
+    const own = isConfigured ? identities.get(cluster)?.get(name) : undefined;
     const transport = own ?? { cluster, send: refuse, open: refuse };
     const pass = (request: Request, [next, ...rest]: Interceptor[]): Promise<string> =>
       next ? next({ ...request, by: name, cluster }, () => pass(request, rest)) : transport.send(request);

@@ -28,3 +28,9 @@ export function useSharedCluster(name = 'hub'): TestCluster {
   const servers = useSharedServers(() => [name]);
   return useResource(async (dir, cleanup) => testCluster(named(servers.all, name), dir, cleanup));
 }
+
+/** Ways to change the hub and settle. Each returns the runs that followed. */
+export const changesTo = (rig: Rig) => ({
+  given: (...objects) => rig.hub.apply(...objects).then(() => rig.settle()),
+  gone: (...objects) => rig.hub.remove(...objects).then(() => rig.settle()),
+});

@@ -3,7 +3,7 @@ import { Endpoints } from '../../../functions/service-endpoints/kinds.ts';
 import { TOLERATE_UNREADY } from '../../../functions/service-endpoints/releases.ts';
 import { namespace, pod } from '../../../infra/demo/objects.ts';
 import { KubeError } from '../../../shared/kube/errors.ts';
-import { useControllers } from '../../support/controllers.ts';
+import { changesTo, useControllers } from '../../support/controllers.ts';
 import { letterOf } from '../../support/observe.ts';
 import { expectLargeService } from '../../support/services/large.ts';
 import { handMadeEndpoints, node, releasePod, releaseService, service } from '../../support/services/objects.ts';
@@ -23,15 +23,7 @@ const endpointsOf = (name = 'web') => rig.hub.kube.get(Endpoints, { namespace: N
 const expectServed = async (expected, name = 'web') => expect(await served(rig.hub, NS, name)).toEqual(expected);
 const slicePath = (name = '') => `/apis/discovery.k8s.io/v1/namespaces/${NS}/endpointslices/${name}`;
 
-async function given(...objects) {
-  await rig.hub.apply(...objects);
-  return rig.settle();
-}
-
-async function gone(...objects) {
-  await rig.hub.remove(...objects);
-  return rig.settle();
-}
+const { given, gone } = changesTo(rig);
 
 /** For what one run shows, with no need of the watches. */
 async function reconciled(...objects) {

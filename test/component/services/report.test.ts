@@ -5,7 +5,7 @@ import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { useResource } from '../../../infra/testing/resource.ts';
 import { Service } from '../../../shared/kube/kinds/service.ts';
-import { useControllers } from '../../support/controllers.ts';
+import { changesTo, useControllers } from '../../support/controllers.ts';
 import { letterOf } from '../../support/observe.ts';
 import { startReceiver } from '../../support/receiver.ts';
 import { service } from '../../support/services/objects.ts';
@@ -53,15 +53,7 @@ const heard = (name) =>
     .map(({ payload }) => (payload ? JSON.parse(payload).spec.ports[0].port : 'gone'));
 const idsOf = (name) => new Set(receiver.posts(name).map(({ headers }) => headers['webhook-id']));
 
-async function given(...objects) {
-  await rig.hub.apply(...objects);
-  return rig.settle();
-}
-
-async function gone(...objects) {
-  await rig.hub.remove(...objects);
-  return rig.settle();
-}
+const { given, gone } = changesTo(rig);
 
 function after(ms) {
   rig.advance(ms);
